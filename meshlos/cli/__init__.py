@@ -1,0 +1,50 @@
+"""The command line: arguments become calls. Each command is imported only when it runs."""
+
+import importlib
+import io
+import sys
+
+import click
+
+from meshlos.errors import MeshlosError
+
+COMMANDS = (
+    "demo",
+    "scan",
+    "photos",
+    "edit",
+    "check",
+    "compare",
+    "map",
+    "audit",
+    "react",
+    "rules",
+    "calibrate",
+    "serve",
+)
+BAD_INPUT = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return importlib.import_module(f"meshlos.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except MeshlosError as error:
+            message = "".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in str(error))
+            click.echo(f"meshlos: {message}", err=True)
+            ctx.exit(BAD_INPUT)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="meshlos")
+def main() -> None:
+    """Line of sight for tabletop wargames: true 3D sight beside the game's ruling."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a name must not crash an old Windows console

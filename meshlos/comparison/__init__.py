@@ -1,0 +1,1 @@
+"""True sight beside rulings: shots, causes, maps and audits."""

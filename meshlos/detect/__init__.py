@@ -1,0 +1,1 @@
+"""Find terrain pieces and models in a levelled surface."""

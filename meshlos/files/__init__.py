@@ -1,0 +1,1 @@
+"""Reading what people type, and writing without ever leaving half a file."""

@@ -1,0 +1,1 @@
+"""Plane and solid geometry in millimetres. Nothing here knows about games or scenes."""

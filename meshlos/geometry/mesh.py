@@ -1,0 +1,68 @@
+"""Triangle meshes as plain arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import shapely
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Triangles wound anticlockwise seen from outside."""
+
+    vertices_mm: np.ndarray  # (n, 3) float
+    faces: np.ndarray  # (m, 3) int
+    unseen: np.ndarray  # (m,) bool: the face is a guess that closes what the capture never observed
+    colours: np.ndarray | None = None  # (n, 3) uint8 RGB
+
+    @classmethod
+    def observed(cls, vertices_mm: np.ndarray, faces: np.ndarray, colours: np.ndarray | None = None) -> Self:
+        return cls(vertices_mm, faces, np.zeros(len(faces), bool), colours)
+
+    def with_vertices(self, vertices_mm: np.ndarray) -> Self:
+        return replace(self, vertices_mm=vertices_mm)
+
+    def select(self, faces: np.ndarray) -> Self:
+        """The faces picked by a mask or by indices, with only the vertices they use."""
+        kept = self.faces[faces]
+        used = np.zeros(len(self.vertices_mm), bool)
+        used[kept] = True
+        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[kept]
+        colours = None if self.colours is None else self.colours[used]
+        return type(self)(self.vertices_mm[used], renumbered, self.unseen[faces], colours)
+
+
+def join(meshes: Sequence[Mesh]) -> Mesh:
+    """Several meshes as one. Where only some have colours, the others are grey."""
+    starts = np.cumsum([0, *(len(mesh.vertices_mm) for mesh in meshes)])
+    colours = None
+    if any(mesh.colours is not None for mesh in meshes):
+        colours = np.concatenate(
+            [np.full(m.vertices_mm.shape, 160, np.uint8) if m.colours is None else m.colours for m in meshes]
+        )
+    return Mesh(
+        np.concatenate([mesh.vertices_mm for mesh in meshes]),
+        np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=False)]).astype(np.int32),
+        np.concatenate([mesh.unseen for mesh in meshes]),
+        colours,
+    )
+
+
+def prism(outline: shapely.Polygon, bottom_mm: float, top_mm: float) -> Mesh:
+    """A closed upright solid over an outline, which may have holes."""
+    outline = shapely.orient_polygons(outline)
+    caps = shapely.orient_polygons(shapely.get_parts(shapely.constrained_delaunay_triangles(outline)))
+    cap_xy = shapely.get_coordinates(caps).reshape(-1, 4, 2)[:, :3].reshape(-1, 2)
+    rings = [np.asarray(ring.coords) for ring in (outline.exterior, *outline.interiors)]
+    edge_xy = np.concatenate([np.stack([ring[:-1], ring[1:]], axis=1) for ring in rings]).reshape(-1, 2)
+    corners, index = np.unique(np.concatenate([cap_xy, edge_xy]), axis=0, return_inverse=True)
+    cap, (a, b), up = (
+        index.ravel()[: len(cap_xy)].reshape(-1, 3),
+        index.ravel()[len(cap_xy) :].reshape(-1, 2).T,
+        len(corners),
+    )
+    vertices_mm = np.c_[np.tile(corners, (2, 1)), np.repeat([bottom_mm, top_mm], up)]
+    faces = np.concatenate([cap[:, ::-1], cap + up, np.c_[a, b, b + up], np.c_[a, b + up, a + up]])
+    return Mesh.observed(vertices_mm, faces.astype(np.int32))

@@ -1,0 +1,1 @@
+"""From photos, or photos and taps, to a scene."""

@@ -1,0 +1,1 @@
+"""Findings as text, JSON, CSV, pictures and HTML."""

@@ -1,0 +1,39 @@
+"""How a game that uses true sight asks for it, without the rules knowing about rays."""
+
+from collections.abc import Collection
+from typing import Protocol
+
+from meshlos.scene import Model
+
+
+class Glimpse(Protocol):
+    @property
+    def seen(self) -> bool: ...
+    @property
+    def visible(self) -> float: ...  # the share of the silhouette that the eye sees
+    @property
+    def certain(self) -> bool: ...  # of seen or not
+    @property
+    def margin_mm(self) -> float: ...
+    @property
+    def blockers(self) -> tuple[str, ...]: ...
+
+
+class Eyes(Protocol):
+    def look(
+        self,
+        observer: Model,
+        target: Model,
+        *,
+        any_part: bool = False,
+        body_only: bool = False,
+        min_share: float = 0.0,
+        min_patch_mm: float = 0.0,
+        ignore: Collection[str] = (),
+    ) -> Glimpse:
+        """The two records stand in for the scene's models of the same ids; one with no mesh is its base's prism.
+
+        The target counts as seen only if `min_share` of it shows (0.98 asks "is it wholly visible, and how
+        surely?"), and only if a square of side `min_patch_mm` does. Things in `ignore` do not block.
+        """
+        ...

@@ -1,0 +1,54 @@
+"""Where a scene came from, and what players found at the real table."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from meshlos.files.records import Record
+from meshlos.scene.fields import AssetName, Extent, Id, Number, Place, Text
+
+Row = tuple[float, float, float, float]
+
+
+class Photo(Record):
+    """A kept photo, upright and free of metadata, with its camera in OpenCV's conventions."""
+
+    name: Text
+    image: AssetName
+    size_px: tuple[int, int]
+    focal_px: float
+    centre_px: tuple[float, float]
+    distortion: tuple[float, ...] = ()  # k1, k2, p1, p2, k3
+    camera_from_table: tuple[Row, Row, Row]
+
+
+class Marker(Record):
+    """A card that lay on the table, by which later photos find their place."""
+
+    id: int
+    corners_mm: tuple[Place, Place, Place, Place]  # in the order that OpenCV detects them
+
+
+class Capture(Record):
+    source: Literal["scan", "photos", "taps"]
+    name: Text = ""  # the file or folder, without its path
+    simulated: bool = False
+    assumed: tuple[Text, ...] = ()  # "read as metres; table 1,117 x 761 mm"
+    warnings: tuple[Text, ...] = ()
+    resolution_mm: Extent | None = None
+    scale_error: Annotated[float, Field(ge=0, le=1)] = 0.0  # the share by which every length may be off
+    picture: AssetName | None = None  # the playing area from straight above, edge to edge, with +Y up
+    photos: tuple[Photo, ...] = ()
+    markers: tuple[Marker, ...] = ()
+    original: AssetName | None = None  # the scene as measured: whatever differs from it is a correction
+
+
+class Finding(Record):
+    """The players' own answer to a close call. It holds until either model moves."""
+
+    shooter: Id
+    target: Id
+    seen: bool
+    shooter_at_mm: tuple[Number, Number, Number] | None = None  # x, y and elevation when it was found
+    target_at_mm: tuple[Number, Number, Number] | None = None
+    note: Text | None = None

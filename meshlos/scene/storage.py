@@ -1,0 +1,138 @@
+"""Scene folders on disk."""
+
+import contextlib
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from meshlos.errors import InputError
+from meshlos.files.disk import read_bytes, write_atomically
+from meshlos.files.records import parse
+from meshlos.files.text import read_json
+from meshlos.scene.assets import MAX_ASSET_BYTES, asset_name, store
+from meshlos.scene.table import FORMAT_VERSION, Scene
+
+SCENE_FILE = "scene.json"
+ALWAYS_WRITTEN = {"version", "terrain", "models", "kind", "shape", "elevation_mm", "origin_mm"}
+
+
+def scene_file(path: str | os.PathLike[str]) -> Path:
+    """The JSON file that a folder or file name stands for."""
+    path = Path(path)
+    names_file = path.is_file() or (path.suffix.lower() == ".json" and not path.is_dir())
+    return path if names_file else path / SCENE_FILE
+
+
+def load(path: str | os.PathLike[str]) -> Scene:
+    """Open a scene from its folder or its JSON file."""
+    file = scene_file(path)
+    scene = from_document(read_json(file), file)
+    return scene.with_assets({name: _read_asset(file.parent, name) for name in sorted(scene.asset_names())})
+
+
+def save(scene: Scene, path: str | os.PathLike[str]) -> Path:
+    """Write a scene to a folder or JSON file, and give the file. An interruption leaves the earlier scene whole."""
+    file = scene_file(path)
+    document = to_document(scene)
+    from_document(document, file)  # never write what could not be opened again
+    for name, content in scene.assets().items():
+        target = file.parent / name
+        if not (target.is_file() and target.stat().st_size == len(content) and target.read_bytes() == content):
+            write_atomically(target, content)
+    write_atomically(file, _readable_json(document))
+    _remove_unused_assets(file.parent, scene.asset_names())
+    return file
+
+
+def from_document(document: Any, source: object) -> Scene:
+    """A scene from parsed JSON, without its assets."""
+    version = document.get("version") if isinstance(document, dict) else None
+    if isinstance(version, int | float) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{source}: is in scene format {version}, and this meshlos reads up to {FORMAT_VERSION}. Upgrade meshlos."
+        )
+    return parse(Scene, document, source)
+
+
+def to_document(scene: Scene) -> dict[str, Any]:
+    """Plain JSON values, leaving out optional keys that are at their defaults."""
+    return _merge(scene.model_dump(mode="json"), scene.model_dump(mode="json", exclude_defaults=True))
+
+
+def _merge(full: Any, lean: Any) -> Any:
+    if isinstance(full, dict):
+        return {
+            key: _merge(value, lean.get(key, value))
+            for key, value in full.items()
+            if key in lean or key in ALWAYS_WRITTEN
+        }
+    if isinstance(full, list):
+        return [_merge(*pair) for pair in zip(full, lean, strict=True)]
+    return full
+
+
+def as_measured(scene: Scene) -> Scene:
+    """Mark a scene fresh from a capture as the original, against which later changes count as corrections."""
+    assert scene.capture is not None
+    assets: dict[str, bytes] = {}
+    original = store(assets, json.dumps(to_document(scene.but(capture=None))).encode(), "json")
+    return scene.but(capture=scene.capture.but(original=original)).with_assets(assets)
+
+
+def original_of(scene: Scene) -> Scene | None:
+    """The scene as measured, without its capture or assets. None for one that was typed in."""
+    if not (scene.capture and (name := scene.capture.original)):
+        return None
+    try:
+        document = json.loads(scene.asset(name))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}: is not the record of a capture. Scan the table again.") from error
+    return from_document(document, name)
+
+
+def is_corrected(scene: Scene) -> bool:
+    """Whether a person's work would be lost if this scene were replaced."""
+    original = original_of(scene)
+    return original is None or to_document(original) != to_document(scene.but(capture=None))
+
+
+def _read_asset(folder: Path, name: str) -> bytes:
+    path = folder / name
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{path}: is a link that leaves the scene's folder. Copy the file itself there.")
+    if not path.exists():
+        raise InputError(f"{path}: is missing, and the scene needs it. Copy the scene's whole folder, or scan again.")
+    content = read_bytes(path, limit_bytes=MAX_ASSET_BYTES)
+    if asset_name(content, path.suffix[1:]) != name:
+        raise InputError(f"{path}: is damaged or cut off. Copy the scene's folder again, or scan again.")
+    return content
+
+
+def _remove_unused_assets(folder: Path, used: set[str]) -> None:
+    """A copy of the scene kept in the same folder still needs its assets, so every file there has a say."""
+    with contextlib.suppress(OSError):
+        if (folder / "assets").is_symlink():
+            return
+        unused = [
+            path
+            for path in (folder / "assets").glob("*")
+            if re.fullmatch(r"[0-9a-f]{16}\.\w+", path.name) and f"assets/{path.name}" not in used
+        ]
+        if unused:
+            texts = b"".join(path.read_bytes() for path in folder.glob("*.json*") if path.is_file()).replace(b"\0", b"")
+            for path in unused:
+                if path.name.encode() not in texts:
+                    path.unlink()
+
+
+def _readable_json(value: Any, indent: str = "") -> str:
+    """Indented for hand editing, with lists of numbers kept on one line."""
+    line, inner = json.dumps(value, ensure_ascii=False), indent + "  "
+    if isinstance(value, dict) and len(line) > 80:
+        rows = [f"{inner}{json.dumps(key, ensure_ascii=False)}: {_readable_json(v, inner)}" for key, v in value.items()]
+        line = "{\n" + ",\n".join(rows) + f"\n{indent}}}"
+    elif isinstance(value, list) and len(line) > 80 and isinstance(value[0], dict | str):
+        line = "[\n" + ",\n".join(inner + _readable_json(item, inner) for item in value) + f"\n{indent}]"
+    return line if indent else line + "\n"

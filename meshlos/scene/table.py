@@ -1,0 +1,120 @@
+"""The scene: one table and everything on it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from meshlos.errors import InputError, suggestion
+from meshlos.files.records import Folded, Record
+from meshlos.scene.capture import Capture, Finding
+from meshlos.scene.fields import Extent, Length, Number, Place, Text
+from meshlos.scene.things import Model, Piece, Thing, Unit
+
+FORMAT_VERSION = 1
+MAX_THINGS = 2_000
+
+
+class Table(Record):
+    size_mm: tuple[Extent, Extent]
+
+
+class Grid(Record):
+    shape: Annotated[Literal["square", "hex"], Folded] = "square"
+    cell_mm: Extent  # across the flats
+    origin_mm: Place = (0.0, 0.0)
+    turn_deg: Number = 0.0
+
+
+class Scene(Record):
+    """Frozen: every edit gives a new scene. Meshes and pictures travel with it as assets."""
+
+    version: Literal[1] = 1
+    name: Text | None = None
+    table: Table
+    grid: Grid | None = None
+    error_mm: Length = 0.0  # for each thing that states none of its own
+    terrain: Annotated[tuple[Piece, ...], Field(max_length=MAX_THINGS)] = ()
+    models: Annotated[tuple[Model, ...], Field(max_length=MAX_THINGS)] = ()
+    units: Annotated[tuple[Unit, ...], Field(max_length=MAX_THINGS)] = ()
+    findings: tuple[Finding, ...] = ()
+    capture: Capture | None = None
+
+    _assets: dict[str, bytes] = PrivateAttr(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _ids_fit_together(self) -> Self:
+        for name, count in Counter([thing.id for thing in self.things] + [unit.id for unit in self.units]).items():
+            if count > 1:
+                raise ValueError(f"the id {name!r} is used {count} times. Give each thing its own.")
+        model_ids = dict.fromkeys(model.id for model in self.models)
+        members = Counter(member for unit in self.units for member in unit.models)
+        for name, count in members.items():
+            if count > 1:
+                raise ValueError(f"units: the model {name!r} is listed {count} times. Keep it in one unit.")
+        named = {"units": list(members), "findings": [n for f in self.findings for n in (f.shooter, f.target)]}
+        for key, names in named.items():
+            for name in names:
+                if name not in model_ids:
+                    raise ValueError(f"{key}: there is no model {name!r}. {suggestion(name, model_ids)}")
+        return self
+
+    @property
+    def things(self) -> tuple[Piece | Model, ...]:
+        return (*self.terrain, *self.models)
+
+    def find(self, name: str) -> Piece | Model | Unit:
+        """By id; failing that, by id or name in any letter case, where that picks out just one."""
+        everything: tuple[Piece | Model | Unit, ...] = (*self.models, *self.units, *self.terrain)
+        wanted = name.strip().casefold()
+        found = (
+            [item for item in everything if item.id == name]
+            or [item for item in everything if item.id.casefold() == wanted]
+            or [item for item in everything if item.name and item.name.casefold() == wanted]
+        )
+        if len(found) > 1:
+            raise InputError(f"{name!r} could be {' or '.join(item.id for item in found)}. Use the id.")
+        if not found:
+            raise InputError(
+                f"there is nothing called {name!r} in the scene. {suggestion(name, (i.id for i in everything))}"
+            )
+        return found[0]
+
+    def model(self, name: str) -> Model:
+        if not isinstance(found := self.find(name), Model):
+            raise InputError(f"{name!r} is not a model. {suggestion('', (model.id for model in self.models))}")
+        return found
+
+    def piece(self, name: str) -> Piece:
+        if not isinstance(found := self.find(name), Piece):
+            raise InputError(f"{name!r} is not terrain. {suggestion('', (piece.id for piece in self.terrain))}")
+        return found
+
+    def unit_of(self, model_id: str) -> Unit:
+        """A model in no unit is a unit of one, with the model's id and no side."""
+        found = next((unit for unit in self.units if model_id in unit.models), None)
+        return found or Unit(id=model_id, models=(model_id,))
+
+    def error_of(self, thing: Thing) -> float:
+        return self.error_mm if thing.error_mm is None else thing.error_mm
+
+    def asset(self, name: str) -> bytes:
+        if name not in self._assets:
+            raise InputError(f"the scene's file {name} is not loaded. Open the scene with its whole folder.")
+        return self._assets[name]
+
+    def with_assets(self, assets: Mapping[str, bytes]) -> Self:
+        scene = self.model_copy()
+        scene._assets = {**self._assets, **assets}
+        return scene
+
+    def asset_names(self) -> set[str]:
+        """Every asset that the scene refers to."""
+        names = {thing.mesh for thing in self.things}
+        if self.capture:
+            names |= {self.capture.picture, self.capture.original, *(photo.image for photo in self.capture.photos)}
+        return {name for name in names if name}
+
+    def assets(self) -> dict[str, bytes]:
+        return {name: self.asset(name) for name in self.asset_names()}

@@ -1,0 +1,142 @@
+"""What stands on a table: terrain pieces, models on their bases, and units."""
+
+from functools import lru_cache
+from typing import Annotated, Literal, Self, get_args
+
+import numpy as np
+import shapely
+from pydantic import Field, model_validator
+
+from meshlos.files.records import Folded, Keyword, Record
+from meshlos.geometry.plane import Point, turned
+from meshlos.scene.fields import AssetName, Extent, Facts, Id, Length, Levels, Number, Outline, Place, Text
+
+Kind = Literal[
+    "wood", "scrub", "brush", "field", "marsh", "water", "hill", "crest", "escarpment", "rock", "building", "town",
+    "ruin", "wall", "fence", "hedge", "palisade", "dyke", "ditch", "fieldwork", "smoke", "impact-marker", "prop",
+    "zone", "other",
+]  # fmt: skip
+KINDS: tuple[str, ...] = get_args(Kind)
+AREA_KINDS = frozenset({"wood", "scrub", "brush", "field", "marsh", "water", "smoke", "zone"})  # not solid
+EYE_SHARE = 0.9
+CURVE_POINTS = 128  # a 60 mm round base is then within 0.01 mm
+
+
+@lru_cache(maxsize=4096)
+def _polygon(points_mm: tuple[Point, ...]) -> shapely.Polygon:
+    return shapely.Polygon(points_mm)
+
+
+def _check_outline(key: str, points_mm: tuple[Point, ...]) -> None:
+    outline = _polygon(points_mm)
+    if outline.convex_hull.area == 0:
+        raise ValueError(f"{key} encloses no area. Give at least three corners that are not in line.")
+    if not outline.is_valid:
+        where = shapely.is_valid_reason(outline).partition("[")[2].rstrip("]")
+        raise ValueError(f"{key} crosses itself near ({where}). List the corners in order round the edge.")
+
+
+class Base(Record):
+    shape: Annotated[Literal["round", "oval", "square", "rectangle", "outline"], Folded] = "round"
+    diameter_mm: Extent | None = None
+    size_mm: tuple[Extent, Extent] | None = None  # along the facing, across it
+    points_mm: Outline | None = None  # about the position, with the facing along +X
+
+    @model_validator(mode="after")
+    def _measured_as_its_shape(self) -> Self:
+        needed = {"round": "diameter_mm", "outline": "points_mm"}.get(self.shape, "size_mm")
+        given = [key for key in ("diameter_mm", "size_mm", "points_mm") if getattr(self, key) is not None]
+        if given != [needed]:
+            raise ValueError(f"a base of shape {self.shape!r} takes {needed} and no other measure.")
+        if self.shape == "square" and self.size_mm and self.size_mm[0] != self.size_mm[1]:
+            raise ValueError("a square base has equal sides. Use the shape 'rectangle'.")
+        if self.points_mm:
+            _check_outline("points_mm", self.points_mm)
+        return self
+
+    @property
+    def rim_mm(self) -> np.ndarray:
+        """(n, 2) points round the edge, about the position, with the facing along +X."""
+        if self.points_mm:
+            return np.array(self.points_mm)
+        half_mm = np.array(self.size_mm or (self.diameter_mm, self.diameter_mm)) / 2
+        if self.shape in ("square", "rectangle"):
+            return half_mm * [[1, 1], [-1, 1], [-1, -1], [1, -1]]
+        angles = np.arange(CURVE_POINTS) * (2 * np.pi / CURVE_POINTS)
+        return half_mm * np.c_[np.cos(angles), np.sin(angles)]
+
+
+class Thing(Record):
+    """What pieces and models share."""
+
+    id: Id
+    name: Text | None = None
+    elevation_mm: Number = 0.0
+    height_mm: Length
+    levels: Levels = Field(default_factory=dict)  # a game's declared Height or Size
+    traits: tuple[Keyword, ...] = ()  # yes-or-no facts for the rules: fly, prone, difficult
+    facts: Facts = Field(default_factory=dict)  # facts with a value: weapon, material, altitude
+    error_mm: Length | None = None  # None takes the scene's
+    doubts: tuple[Text, ...] = ()  # what detection was unsure of
+    mesh: AssetName | None = None  # its own share of the captured surface
+
+    @property
+    def top_mm(self) -> float:
+        return self.elevation_mm + self.height_mm
+
+    @property
+    def label(self) -> str:
+        return f"{self.id} ({self.name})" if self.name else self.id
+
+
+class Piece(Thing):
+    kind: Annotated[Kind, Folded] = "other"
+    footprint_mm: Outline
+    openings_mm: tuple[Place, ...] = ()  # doors and windows, for the games that ask
+
+    @model_validator(mode="after")
+    def _simple_footprint(self) -> Self:
+        _check_outline("footprint_mm", self.footprint_mm)
+        return self
+
+    @property
+    def outline(self) -> shapely.Polygon:
+        return _polygon(self.footprint_mm)
+
+
+class Model(Thing):
+    height_mm: Extent
+    position_mm: Place
+    base: Base
+    facing_deg: Number = 0.0
+    eye_mm: Length | None = None  # above the footing
+    body_mm: Extent | None = None  # the top of the head, where a spear or banner stands higher
+
+    @property
+    def outline(self) -> shapely.Polygon:
+        return shapely.polygons(turned(self.base.rim_mm, self.facing_deg, self.position_mm))
+
+    @property
+    def eye_point_mm(self) -> tuple[float, float, float]:
+        above_mm = EYE_SHARE * (self.body_mm or self.height_mm) if self.eye_mm is None else self.eye_mm
+        return (*self.position_mm, self.elevation_mm + above_mm)
+
+
+class Unit(Record):
+    id: Id
+    name: Text | None = None
+    side: Id | None = None  # None is hostile to every other unit
+    models: Annotated[tuple[Id, ...], Field(min_length=1)]
+    leader: Id | None = None  # None takes the first model
+    traits: tuple[Keyword, ...] = ()
+    facts: Facts = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _led_from_within(self) -> Self:
+        if self.leader is not None and self.leader not in self.models:
+            raise ValueError(f"the leader {self.leader!r} is not one of its models. Add it, or pick another.")
+        return self
+
+    @property
+    def leader_id(self) -> str:
+        return self.leader or self.models[0]

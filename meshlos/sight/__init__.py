@@ -1,0 +1,1 @@
+"""Physical sight, by casting rays at each thing's own shape."""

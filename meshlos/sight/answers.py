@@ -1,0 +1,37 @@
+"""What is asked of true sight, and what it answers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from meshlos.geometry.plane import Point3
+
+CLEAR_SHARE = 0.98
+
+
+@dataclass(frozen=True)
+class SightOptions:
+    any_part: bool = False  # any part of the observer may look, not only the eye
+    body_only: bool = False  # spears, banners and whatever overhangs the base do not count
+    min_share: float = 0.0  # less than this share showing counts as not seen
+    min_patch_mm: float = 0.0  # nor does less than a square of this side
+    ignore: frozenset[str] = frozenset()  # ids of things that do not block
+    margins: bool = True  # False settles `certain` alone, which is quicker; `margin_mm` then stops at the error
+
+
+@dataclass(frozen=True)
+class TrueSight:
+    verdict: Literal["clear", "partial", "blocked"]
+    visible: float  # the share of the target's silhouette that the eye sees
+    certain: bool  # seen-or-not holds throughout the error, and rests on nothing unobserved
+    margin_mm: float
+    error_mm: float  # what the margin was held against
+    blockers: tuple[str, ...]  # those that hide most come first
+    ray_mm: tuple[Point3, Point3]  # observer to target: the witness if seen, else the ray that comes nearest
+    stop_mm: Point3 | None = None  # where that ray is stopped, if it is
+    edge_of: str | None = None  # the thing whose edge sets the margin
+    doubt: str | None = None  # "too close to call: clear by 0.8 mm, scan good to 1.5 mm; look at ..."
+    note: str | None = None  # "only a spear or banner shows"; "the players found ..."
+
+    @property
+    def seen(self) -> bool:
+        return self.verdict != "blocked"

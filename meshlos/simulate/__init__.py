@@ -1,0 +1,1 @@
+"""Tables whose every measure is known, and simulated captures of them."""

@@ -1,0 +1,1 @@
+"""The levelled surface, where scans and photos meet so that there is one detector."""

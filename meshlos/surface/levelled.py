@@ -1,0 +1,19 @@
+"""A capture laid in the table's frame, with what is known of its error."""
+
+from dataclasses import dataclass
+
+from meshlos.geometry.mesh import Mesh
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A welded mesh in millimetres. The playing area is flat at z = 0 and runs from the origin to `size_mm`.
+
+    Bare ground may be left out. Faces marked `unseen` close holes: they may be solid or not.
+    """
+
+    mesh: Mesh
+    size_mm: tuple[float, float]
+    resolution_mm: float  # about the smallest detail that the capture keeps: its voxel or point spacing
+    error_mm: float  # local error: how far an edge may truly lie from where the mesh has it
+    scale_error: float = 0.0  # shared error: the share by which every length may be off
