@@ -1,0 +1,27 @@
+"""A scan as its file holds it: any units, any attitude."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+SIMULATED_LABEL = "simulated by meshlos"
+
+
+@dataclass(frozen=True, eq=False)
+class RawScan:
+    """Finite points in the file's units, with every transform applied. Seams are not welded."""
+
+    form: str  # "GLB", "PLY", "Gaussian-splat PLY"
+    points: np.ndarray  # (n, 3) float64; a georeferenced cloud is still far from the origin
+    faces: np.ndarray | None = None  # (m, 3) int32, anticlockwise from outside; None for a cloud
+    colours: np.ndarray | None = None  # (n, 3) uint8 sRGB
+    normals: np.ndarray | None = None  # (n, 3) float, of unit length; only clouds keep them
+    unit_mm: float | None = None  # the length of one file unit
+    unit_stated: bool = False  # the file itself says so; otherwise it is only the format's convention
+    up: tuple[float, float, float] | None = None
+    up_stated: bool = False
+    viewpoint: tuple[float, float, float] | None = None  # where the one sensor stood
+    extra_error: float = 0.0  # in file units: how far points may lie off the surface by their nature, as splats do
+    simulated: bool = False
+    notes: tuple[str, ...] = ()  # how the file was read
+    warnings: tuple[str, ...] = ()  # what may make the result worse
