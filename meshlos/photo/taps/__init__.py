@@ -1,0 +1,1 @@
+"""One or two photos and a few taps to a scene."""
