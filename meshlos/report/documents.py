@@ -1,0 +1,122 @@
+"""Answers as plain JSON values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from meshlos.comparison.findings import OUTCOMES, Audit, PieceAudit, SightMap
+from meshlos.comparison.shots import Call, Shot
+from meshlos.sight.answers import TrueSight
+
+SHARE_DECIMALS = 4
+
+
+def shots_document(shots: Sequence[Shot]) -> dict[str, Any]:
+    return {"shots": [_shot(shot) for shot in shots]}
+
+
+def map_document(sight_map: SightMap) -> dict[str, Any]:
+    """`places_mm`, `outcomes` and `seen` run in step: one entry for each place where the figure can stand."""
+    return {
+        "rules": sight_map.rules,
+        "model": sight_map.model,
+        "reverse": sight_map.reverse,
+        "cell_mm": sight_map.cell_mm,
+        "area_share": sight_map.area_share,
+        "seen_share": float(sight_map.seen.mean()),
+        "places_mm": sight_map.places_mm.astype(float).round(2).tolist(),
+        "outcomes": [OUTCOMES[index] for index in sight_map.outcomes.tolist()],
+        "seen": sight_map.seen.tolist(),
+    }
+
+
+def audit_document(audits: Sequence[Audit]) -> dict[str, Any]:
+    return {"audits": [_audit(audit) for audit in audits]}
+
+
+def _shot(shot: Shot) -> dict[str, Any]:
+    return {
+        "from": shot.shooter,
+        "to": shot.target,
+        "distance_mm": _mm(shot.distance_mm),
+        "true": _true_sight(shot.true, shot.sighted),
+        "rulings": {rules: _call(call) for rules, call in shot.calls.items()},
+    }
+
+
+def _true_sight(true: TrueSight, sighted: tuple[str, str]) -> dict[str, Any]:
+    return {
+        "verdict": true.verdict,
+        "visible": float(true.visible),  # rounding could turn a sliver into nothing, or cross a verdict's threshold
+        "certain": bool(true.certain),
+        "margin_mm": _mm(true.margin_mm),
+        "blockers": list(true.blockers),
+        "error_mm": _mm(true.error_mm),
+        "doubt": true.doubt,
+        "note": true.note,
+        "edge_of": true.edge_of,
+        "between": list(sighted),
+        "ray_mm": _points(true.ray_mm, 2),
+        "stop_mm": None if true.stop_mm is None else _points([true.stop_mm], 2)[0],
+    }
+
+
+def _call(call: Call) -> dict[str, Any]:
+    ruling, cause = call.ruling, call.cause
+    return {
+        "verdict": ruling.verdict,
+        "certain": bool(ruling.certain),
+        "clauses": list(ruling.clauses),
+        "effects": [{**effect.numbers, "clause": effect.clause, "text": effect.text} for effect in ruling.effects],
+        "disagreement": call.disagreement,
+        "cause": cause.text if cause else None,
+        "cause_reason": cause.reason if cause else None,
+        "cause_things": list(cause.things) if cause else [],
+        "doubtful": bool(call.doubtful),
+        "between": list(call.between),
+        "reason": ruling.reason,
+        "pieces": list(ruling.pieces),
+        "levels": dict(ruling.levels),
+        "margin_mm": _mm(ruling.margin_mm),
+        "doubt": ruling.doubt,
+        "assumed": list(ruling.assumed),
+        "needs": list(ruling.needs),
+        # A witness may thread a slit, so it keeps its precision.
+        "witness_mm": None if ruling.witness_mm is None else _points(ruling.witness_mm, 7),
+        "corridor_mm": None if ruling.corridor_mm is None else _points(ruling.corridor_mm, 2),
+    }
+
+
+def _audit(audit: Audit) -> dict[str, Any]:
+    return {
+        "rules": audit.rules,
+        "level_name": audit.level_name,
+        "samples": audit.samples,
+        "agreement": _share(audit.agreement),
+        "agreement_error": _share(audit.agreement_error),
+        "shares": {outcome: float(share) for outcome, share in audit.shares.items()},
+        "pieces": [_piece(piece) for piece in audit.pieces],
+    }
+
+
+def _piece(piece: PieceAudit) -> dict[str, Any]:
+    return {
+        "piece": piece.piece,
+        "disagreement_share": _share(piece.disagreement_share),
+        "reasons": dict(piece.reasons),
+        "level": piece.level,
+        "best_level": piece.best_level,
+        "gain": _share(piece.gain),
+        "gain_error": _share(piece.gain_error),
+    }
+
+
+def _mm(length_mm: float) -> float:
+    return round(float(length_mm), 3)
+
+
+def _share(share: float) -> float:
+    return round(float(share), SHARE_DECIMALS)
+
+
+def _points(points_mm: Sequence[Sequence[float]], decimals: int) -> list[list[float]]:
+    return [[round(float(value), decimals) for value in point] for point in points_mm]

@@ -1,0 +1,97 @@
+"""Tags placed beside what they name, never on one another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from meshlos.report.drawing.sheet import Sheet, circle, tag_size
+from meshlos.report.palette import COLOURS
+
+GAPS = np.array([3.0, 9, 17, 28, 42, 60, 85])
+ANGLES = np.pi / 2 + np.arange(16) * (np.pi / 8)  # straight above comes first, and so wins a tie
+SPACING = 1.5
+# Costs, in points of distance that a tag would go to avoid each.
+COVERING_COST = 150.0
+CROSSING_COST = 35.0
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    text: str
+    at: np.ndarray  # (2,)
+    radius: float  # of what it names, which stays uncovered; 0 lets the tag lie on the spot
+    colour: str
+    size: float = 10.5
+    optional: bool = False  # left out if there is no free room close by
+
+
+def place_labels(sheet: Sheet, labels: Sequence[Label], keep_clear: Sequence[shapely.Geometry] = ()) -> None:
+    """Earlier labels choose first. Each is tied to its thing by a line."""
+    avoided = shapely.STRtree([*keep_clear, *(shapely.Polygon(circle(i.at, i.radius)) for i in labels if i.radius)])
+    boxes, leaders, placed = np.empty((0, 4)), [], []
+    for label in labels:
+        box = _best_box(sheet, label, boxes, leaders, avoided)
+        if box is None:
+            continue
+        boxes = np.vstack([boxes, box])
+        placed.append(label)
+        leaders.append(_leaders(label, box[None])[0])
+    for label, leader in zip(placed, leaders, strict=True):
+        if leader.length:
+            path = shapely.get_coordinates(leader)
+            sheet.lines([path], COLOURS["ink"], 0.9, cased=True)
+            sheet.area(circle(path[0], 1.7), COLOURS["ink"] if label.radius else label.colour)
+    for label, box in zip(placed, boxes.tolist(), strict=True):
+        sheet.tag(tuple(box), label.text, label.size, label.colour, role="label")
+
+
+def _best_box(
+    sheet: Sheet, label: Label, taken: np.ndarray, leaders: list[shapely.LineString], avoided: shapely.STRtree
+) -> np.ndarray | None:
+    half = np.array(tag_size(label.text, label.size)) / 2
+    boxes = _free(sheet, _centres_round(label, half), half, taken)
+    if not len(boxes) and not label.optional:
+        x, y = np.meshgrid(np.arange(0, sheet.width, half[0]), np.arange(0, sheet.height, half[1]))
+        centres = np.c_[x.ravel(), y.ravel()]
+        centres = centres[np.argsort(np.linalg.norm(centres - label.at, axis=1), kind="stable")]
+        for batch in np.array_split(centres, len(centres) // 500 + 1):
+            if len(boxes := _free(sheet, batch, half, taken)):
+                break
+    if not len(boxes):
+        return None
+    plates, lines = shapely.box(*boxes.T), _leaders(label, boxes)
+    earlier = shapely.STRtree([*leaders, *shapely.box(*taken.T)])
+
+    def meetings(tree: shapely.STRtree, shapes: np.ndarray) -> np.ndarray:
+        return np.bincount(tree.query(shapes, "intersects")[0], minlength=len(boxes))
+
+    covered = meetings(avoided, plates) + meetings(earlier, plates) / 2
+    crossed = meetings(avoided, lines) + meetings(earlier, lines)
+    costs = shapely.length(lines) + COVERING_COST * covered + CROSSING_COST * crossed
+    best = int(np.argmin(costs.round(3)))
+    return None if label.optional and costs[best] > GAPS[2] else boxes[best]
+
+
+def _centres_round(label: Label, half: np.ndarray) -> np.ndarray:
+    ways = np.c_[np.cos(ANGLES), -np.sin(ANGLES)]
+    to_near_edge = half * np.clip(2 * ways, -1, 1)
+    centres = (label.at + (label.radius + GAPS)[:, None, None] * ways + to_near_edge).reshape(-1, 2)
+    return centres if label.radius else np.vstack([label.at, centres])
+
+
+def _free(sheet: Sheet, centres: np.ndarray, half: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    centres = np.clip(centres, half + SPACING, [sheet.width, sheet.height] - half - SPACING)
+    low, high = centres - half, centres + half
+    near = ((taken[:, :2] < high.max(0) + SPACING) & (taken[:, 2:] > low.min(0) - SPACING)).all(1)
+    overlaps = (low[:, None] < taken[near, 2:] + SPACING) & (high[:, None] > taken[near, :2] - SPACING)
+    return np.hstack([low, high])[~overlaps.all(2).any(1)]
+
+
+def _leaders(label: Label, boxes: np.ndarray) -> np.ndarray:
+    """From just outside the thing's rim to the nearest point of each box."""
+    ends = np.clip(label.at, boxes[:, :2], boxes[:, 2:])
+    reach = np.maximum(np.linalg.norm(ends - label.at, axis=1, keepdims=True), 1e-9)
+    starts = label.at + (ends - label.at) * np.minimum((label.radius + 0.1) / reach, 1)
+    return shapely.linestrings(np.stack([starts, ends], axis=1))

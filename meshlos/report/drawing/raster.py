@@ -1,0 +1,133 @@
+"""A sheet as pixels. Pillow draws hard edges, so each shape is drawn large in a mask of its own and reduced."""
+
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+import numpy as np
+import shapely
+from PIL import Image, ImageChops, ImageDraw
+
+from meshlos.report.drawing.fonts import font_for
+from meshlos.report.drawing.sheet import PATTERN_PITCH, Area, Inset, Raster, Sheet, Stroke, Text
+from meshlos.report.palette import Pattern
+
+PIXELS_PER_POINT = 2
+SUPERSAMPLING = 3
+FINE = PIXELS_PER_POINT * SUPERSAMPLING
+JPEG_QUALITY = 88
+ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}
+
+
+def encoded(image: Image.Image, format: str) -> bytes:
+    """PNG or JPEG, with no metadata."""
+    stream = io.BytesIO()
+    image = image.copy()
+    image.info = {}
+    if format == "png":
+        image.save(stream, "png", compress_type=zlib.Z_RLE)  # on photos, as small as the default and 5 times as fast
+    else:
+        image.save(stream, "jpeg", quality=JPEG_QUALITY, subsampling=0)
+    return stream.getvalue()
+
+
+def painted(sheet: Sheet, under: Image.Image | None = None) -> Image.Image:
+    size_px = (_pixel(sheet.width), _pixel(sheet.height))
+    canvas = under if under and not sheet.background else Image.new("RGB", size_px, sheet.background or "white")
+    for mark in sheet.marks:
+        match mark:
+            case Area():
+                _fill(canvas, mark)
+            case Stroke():
+                _stroke(canvas, mark)
+            case Text():
+                font = font_for(mark.text, mark.size * PIXELS_PER_POINT, mark.bold)
+                place_px = (_pixel(mark.x), _pixel(mark.y))
+                ImageDraw.Draw(canvas).text(place_px, mark.text, mark.colour, font, ANCHORS[mark.anchor])
+            case Raster():
+                left, top, right, bottom = map(_pixel, mark.box)
+                if right > left and bottom > top:
+                    image = mark.image.resize((right - left, bottom - top), Image.Resampling.BILINEAR)
+                    canvas.paste(image, (left, top), image if image.mode == "RGBA" else None)
+            case Inset():
+                x, y = _pixel(mark.x), _pixel(mark.y)
+                below = canvas.crop((x, y, x + _pixel(mark.sheet.width), y + _pixel(mark.sheet.height)))
+                canvas.paste(painted(mark.sheet, below), (x, y))
+    return canvas
+
+
+def pattern_cover(pattern: Pattern, width_px: int, height_px: int, pitch_px: int) -> np.ndarray:
+    """(height, width) uint8: how much of each pixel the pattern's ink covers."""
+    y, x = np.mgrid[:pitch_px, :pitch_px]
+
+    def off(steps: np.ndarray) -> np.ndarray:
+        return np.abs(steps % pitch_px - pitch_px // 2)
+
+    inside_px = {
+        "rising": 0.09 * pitch_px - off(x + y) / np.sqrt(2),
+        "falling": 0.09 * pitch_px - off(x - y) / np.sqrt(2),
+        "dots": 0.19 * pitch_px - np.hypot(off(x), off(y)),
+        "grid": 0.06 * pitch_px - np.minimum(off(x), off(y)),
+    }[pattern]
+    tile = (255 * np.clip(inside_px + 0.5, 0, 1)).astype(np.uint8)
+    return np.tile(tile, (height_px // pitch_px + 1, width_px // pitch_px + 1))[:height_px, :width_px]
+
+
+def _pixel(points: float) -> int:
+    return round(points * PIXELS_PER_POINT)
+
+
+def _fill(canvas: Image.Image, area: Area) -> None:
+    def draw(pen: ImageDraw.ImageDraw, origin: np.ndarray) -> None:
+        pen.polygon((area.ring * FINE - origin).ravel().tolist(), round(255 * area.opacity))
+
+    _through_mask(canvas, area.ring, 0, draw, area.colour, area.pattern)
+
+
+def _stroke(canvas: Image.Image, stroke: Stroke) -> None:
+    ink, width = round(255 * stroke.opacity), max(1, round(stroke.width * FINE))
+
+    def draw(pen: ImageDraw.ImageDraw, origin: np.ndarray) -> None:
+        for path in _dashes(stroke, canvas.size) if stroke.dash else stroke.paths:
+            fine = path * FINE - origin
+            pen.line(fine.ravel().tolist(), ink, width)
+            if width > FINE:  # thinner lines show no gaps at their corners
+                for corner in fine.tolist():
+                    pen.circle(corner, (width - 1) / 2, ink)
+
+    _through_mask(canvas, np.concatenate(stroke.paths), stroke.width, draw, stroke.colour, None)
+
+
+def _dashes(stroke: Stroke, size_px: tuple[int, int]) -> Iterator[np.ndarray]:
+    right, bottom = np.array(size_px) / PIXELS_PER_POINT
+    for whole in stroke.paths:
+        for part in shapely.get_parts(shapely.clip_by_rect(shapely.linestrings(whole), 0, 0, right, bottom)):
+            path = shapely.get_coordinates(part)
+            along = np.r_[0, np.cumsum(np.linalg.norm(np.diff(path, axis=0), axis=1))]
+            for start, end in pairwise(np.r_[np.arange(0, along[-1], 2 * stroke.dash), along[-1] + stroke.dash]):
+                end = min(start + stroke.dash, end, along[-1])
+                stops = np.r_[start, along[(along > start) & (along < end)], end]
+                yield np.c_[np.interp(stops, along, path[:, 0]), np.interp(stops, along, path[:, 1])]
+
+
+def _through_mask(
+    canvas: Image.Image,
+    points: np.ndarray,
+    reach: float,
+    draw: Callable[[ImageDraw.ImageDraw, np.ndarray], None],
+    colour: str,
+    pattern: Pattern | None,
+) -> None:
+    low_px = np.maximum(np.floor((points.min(0) - reach) * PIXELS_PER_POINT), 0)
+    high_px = np.minimum(np.ceil((points.max(0) + reach) * PIXELS_PER_POINT) + 1, canvas.size)
+    if (high_px <= low_px).any():
+        return
+    width_px, height_px = (high_px - low_px).astype(int).tolist()
+    mask = Image.new("L", (width_px * SUPERSAMPLING, height_px * SUPERSAMPLING))
+    draw(ImageDraw.Draw(mask), low_px * SUPERSAMPLING)
+    mask = mask.reduce(SUPERSAMPLING)
+    if pattern:
+        cover = pattern_cover(pattern, width_px, height_px, _pixel(PATTERN_PITCH))
+        mask = ImageChops.multiply(mask, Image.fromarray(cover))
+    canvas.paste(colour, (int(low_px[0]), int(low_px[1])), mask)

@@ -1,0 +1,90 @@
+"""A sheet as SVG."""
+
+import base64
+from html import escape
+
+import numpy as np
+from PIL import Image
+
+from meshlos.report.drawing.fonts import width_of
+from meshlos.report.drawing.raster import encoded
+from meshlos.report.drawing.sheet import PATTERN_PITCH, Area, Inset, Mark, Raster, Sheet, Stroke, Text, corners
+
+FONT_FAMILY = "'Source Sans Pro','Source Sans 3',system-ui,sans-serif"
+PATTERN_INK = {
+    "rising": '<path d="M-1 4l5-5M2 7l5-5" stroke="{0}" stroke-width="1.1"/>',
+    "falling": '<path d="M-1 2l5 5M2-1l5 5" stroke="{0}" stroke-width="1.1"/>',
+    "dots": '<circle cx="3" cy="3" r="1.15" fill="{0}"/>',
+    "grid": '<path d="M3 0v6M0 3h6" stroke="{0}" stroke-width=".7"/>',
+}
+
+
+def as_svg(sheet: Sheet) -> str:
+    patterns: dict[str, str] = {}
+    body = _contents(sheet, patterns)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {sheet.width:.1f} {sheet.height:.1f}" '
+        f'font-family="{FONT_FAMILY}" stroke-linejoin="round" stroke-linecap="round">'
+        f"<defs>{''.join(patterns.values())}</defs>{body}</svg>"
+    )
+
+
+def data_url(image: Image.Image) -> str:
+    format = "png" if image.mode == "RGBA" else "jpeg"
+    return f"data:image/{format};base64,{base64.b64encode(encoded(image, format)).decode()}"
+
+
+def _contents(sheet: Sheet, patterns: dict[str, str]) -> str:
+    ground = [Area(corners(sheet.box), sheet.background, 1, None, "")] if sheet.background else []
+    return "".join(_element(mark, patterns) for mark in (*ground, *sheet.marks))
+
+
+def _element(mark: Mark, patterns: dict[str, str]) -> str:
+    match mark:
+        case Area():
+            return f'<path d="{_path(mark.ring)}Z" fill="{_paint(mark, patterns)}"{_common(mark)}/>'
+        case Stroke():
+            dash = f' stroke-dasharray="{mark.dash:g}"' if mark.dash else ""
+            return (
+                f'<path d="{"".join(map(_path, mark.paths))}" fill="none" stroke="{mark.colour}" '
+                f'stroke-width="{mark.width:g}"{dash}{_common(mark)}/>'
+            )
+        case Text():
+            # The reader's font may be wider than ours, and must still fit the room that was kept for it.
+            return (
+                f'<text x="{mark.x:.1f}" y="{mark.y:.1f}" font-size="{mark.size:g}" fill="{mark.colour}" '
+                f'font-weight="{600 if mark.bold else 400}" text-anchor="{mark.anchor}" '
+                f'textLength="{width_of(mark.text, mark.size, mark.bold):.1f}" lengthAdjust="spacingAndGlyphs">'
+                f"{escape(mark.text)}</text>"
+            )
+        case Raster():
+            left, top, right, bottom = mark.box
+            place = _place(left, top, right - left, bottom - top)
+            return f'<image {place} preserveAspectRatio="none" href="{data_url(mark.image)}"/>'
+        case Inset():
+            place = _place(mark.x, mark.y, mark.sheet.width, mark.sheet.height)
+            return f"<svg {place}>{_contents(mark.sheet, patterns)}</svg>"
+
+
+def _paint(area: Area, patterns: dict[str, str]) -> str:
+    if not area.pattern:
+        return area.colour
+    name = f"{area.pattern}-{area.colour[1:]}"
+    patterns[name] = (
+        f'<pattern id="{name}" width="{PATTERN_PITCH:g}" height="{PATTERN_PITCH:g}" patternUnits="userSpaceOnUse">'
+        f"{PATTERN_INK[area.pattern].format(area.colour)}</pattern>"
+    )
+    return f"url(#{name})"
+
+
+def _common(mark: Area | Stroke) -> str:
+    opacity = f' opacity="{mark.opacity:g}"' if mark.opacity < 1 else ""
+    return opacity + (f' class="{mark.role}"' if mark.role else "")
+
+
+def _place(x: float, y: float, width: float, height: float) -> str:
+    return f'x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"'
+
+
+def _path(points: np.ndarray) -> str:
+    return "M" + " ".join(f"{value:.1f}" for value in points.ravel().tolist())

@@ -1,0 +1,80 @@
+"""One look for pictures, the report and the app. Hues are Okabe and Ito's, and each comes with a symbol or pattern."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Pattern = Literal["rising", "falling", "dots", "grid"]
+
+COLOURS = {
+    "ink": "#1d2530",
+    "muted": "#5a6472",
+    "line": "#d5d8dc",
+    "paper": "#ffffff",
+    "page": "#f5f4f0",
+    "sky": "#e9eff4",
+    "mat": "#e4e1d5",
+    "piece": "#b4b0a6",
+    "foliage": "#9db894",
+    "water": "#a9c8da",
+    "model": "#56657a",
+    "ray": "#c84f00",  # whatever belongs to true sight
+    "rule": "#0067a3",  # whatever belongs to a game's rules
+    "ghost": "#ffb36b",
+    "doubt": "#f0e442",
+    "clear": "#00755a",
+    "partial": "#8f5f00",
+    "blocked": "#2f3844",
+    "agree": "#dfe3e6",
+    "true-only": "#e69f00",
+    "rules-only": "#0072b2",
+    "cover": "#cc79a7",
+    "too-close": "#f0e442",
+    "no-ruling": "#9aa1aa",
+}
+KIND_COLOURS = {
+    **dict.fromkeys(("wood", "scrub", "brush", "field", "hedge"), COLOURS["foliage"]),
+    **dict.fromkeys(("water", "marsh"), COLOURS["water"]),
+}
+
+
+@dataclass(frozen=True)
+class Look:
+    label: str
+    symbol: str
+    colour: str
+    pattern: Pattern | None = None
+
+
+# For rulings and for true sight alike.
+VERDICT_LOOKS = {
+    "clear": Look("Clear", "\u2713", COLOURS["clear"]),
+    "partial": Look("Partly seen", "\u00bd", COLOURS["partial"]),
+    "cover": Look("Cover", "\u00bd", COLOURS["partial"]),
+    "blocked": Look("Blocked", "\u00d7", COLOURS["blocked"]),
+    "ineligible": Look("Not allowed", "\u2013", COLOURS["muted"]),
+    "needs-input": Look("Needs input", "\u2026", COLOURS["muted"]),
+}
+OUTCOME_LOOKS = {
+    "agree": Look("Agree", "", COLOURS["agree"]),
+    "true-only": Look("Seen, but blocked by rule", "\u25b2", COLOURS["true-only"], "rising"),
+    "rules-only": Look("Allowed, but hidden", "\u25a0", COLOURS["rules-only"], "dots"),
+    "cover": Look("Cover differs", "\u25c6", COLOURS["cover"], "grid"),
+    "too-close": Look("Too close to call", "?", COLOURS["too-close"], "falling"),
+    "no-ruling": Look("No ruling", "\u2013", COLOURS["no-ruling"]),
+}
+
+
+def rgb(colour: str) -> tuple[int, int, int]:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return red, green, blue
+
+
+def ink_on(colour: str) -> str:
+    """Dark or white, whichever reads better on a colour."""
+    red, green, blue = rgb(colour)
+    return COLOURS["ink"] if 0.3 * red + 0.59 * green + 0.11 * blue > 125 else COLOURS["paper"]
+
+
+def palette_css() -> str:
+    """The colours as custom properties: `var(--true-only)`."""
+    return ":root{" + "".join(f"--{name}:{colour};" for name, colour in COLOURS.items()) + "}"
