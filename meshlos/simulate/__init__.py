@@ -1,1 +1,19 @@
-"""Tables whose every measure is known, and simulated captures of them."""
+"""Known tables, and simulated scans and photos of them. Everything is seeded, and nothing here needs Open3D."""
+
+from meshlos.simulate.figures import BUILDS
+from meshlos.simulate.layout import KnownTable
+from meshlos.simulate.scans import SimulatedScan, scan_of, surface_of
+from meshlos.simulate.scenery import DESIGNS
+from meshlos.simulate.tables import random_table
+from meshlos.simulate.truth import visible_shares
+
+__all__ = [
+    "BUILDS",
+    "DESIGNS",
+    "KnownTable",
+    "SimulatedScan",
+    "random_table",
+    "scan_of",
+    "surface_of",
+    "visible_shares",
+]
