@@ -1,11 +1,62 @@
 """The phrases that the terminal, the pictures, the report and the app share."""
 
-from meshlos.geometry.lengths import INCH_MM
+from collections.abc import Iterable, Mapping
+from typing import Protocol
+
+from meshlos.comparison.findings import Audit, PieceAudit, SightMap
+from meshlos.comparison.shots import Call, Shot
+from meshlos.geometry.lengths import INCH_MM, MARGIN_CAP_MM
+from meshlos.report.palette import OUTCOME_LOOKS, VERDICT_LOOKS
+from meshlos.rules.ruling import Ruling
 from meshlos.scene import Scene
+from meshlos.sight.answers import TrueSight
+
+TOO_CLOSE = OUTCOME_LOOKS["too-close"].label
+REASONS = {
+    "window-or-gap": "a window or gap",
+    "level-too-high": "level too high",
+    "level-too-low": "level too low",
+    "area-rule": "an area rule",
+    "base-against-body": "base against body",
+    "other-unit": "another unit",
+    "one-way": "a one-way rule",
+    "cover-rule": "the cover rule",
+    "several": "several causes",
+}
+
+
+class Game(Protocol):
+    """What reports need of a rule system."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def level_name(self) -> str | None: ...
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Iterable[str]) -> str:
+    *most, last = words
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def sentence(text: str) -> str:
+    """With a capital and a full stop. A first word that may be someone's id keeps its case."""
+    if text.split(" ", 1)[0].rstrip(":,").isalpha():
+        text = text[0].upper() + text[1:]
+    return text if text.endswith((".", "?", "!")) else f"{text}."
+
+
+def percent(share: float) -> str:
+    """Rounding never turns a little into none, or most into all."""
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def is_simulated(scene: Scene) -> bool:
@@ -24,3 +75,110 @@ def table_summary(scene: Scene) -> str:
         counted(len(scene.models), "model"),
     ]
     return ", ".join([*parts, f"good to {scene.error_mm:.1f} mm"] if scene.error_mm else parts)
+
+
+def labels_of(scene: Scene) -> dict[str, str]:
+    """`M3 (Captain)` by id, for things and units."""
+    units = {unit.id: f"{unit.id} ({unit.name})" if unit.name else unit.id for unit in scene.units}
+    return {thing.id: thing.label for thing in scene.things} | units
+
+
+def distance_text(shot: Shot) -> str:
+    return f"{shot.distance_mm:,.0f} mm ({shot.distance_mm / INCH_MM:.1f} in) base to base"
+
+
+def _hedged(label: str, certain: bool) -> str:
+    return label if certain else f"{TOO_CLOSE} (measured: {label.lower()})"
+
+
+def ruling_headline(ruling: Ruling) -> str:
+    return _hedged(VERDICT_LOOKS[ruling.verdict].label, ruling.certain)
+
+
+def ruling_notes(ruling: Ruling) -> list[str]:
+    """The small print under a ruling's reason and effects."""
+    notes = [sentence(ruling.doubt)] if ruling.doubt else []
+    if ruling.needs:
+        notes.append(f"Needs: {', '.join(ruling.needs)}.")
+    notes += [sentence(f"Assumed: {assumption}") for assumption in ruling.assumed]
+    if ruling.clauses:
+        notes.append(f"{'Clause' if len(ruling.clauses) == 1 else 'Clauses'}: {', '.join(ruling.clauses)}.")
+    if ruling.certain and ruling.margin_mm < MARGIN_CAP_MM:
+        notes.append(f"Holds by {ruling.margin_mm:.1f} mm.")
+    return notes
+
+
+def sight_label(true: TrueSight) -> str:
+    if true.verdict == "partial":
+        return f"{percent(true.visible)} seen" if true.visible else "Seen, but not from the eye"
+    return "In full view" if true.seen else "Hidden"
+
+
+def sight_headline(true: TrueSight) -> str:
+    return _hedged(sight_label(true), true.certain)
+
+
+def sight_reason(true: TrueSight, labels: Mapping[str, str]) -> str:
+    if true.verdict == "clear":
+        return "Nothing is in the way." if true.visible == 1 else f"The eye sees {percent(true.visible)} of the target."
+    if not true.blockers:
+        return "Part of the target is hidden." if true.seen else "Too little of the target shows."
+    blockers = listed(labels.get(name, name) for name in true.blockers)
+    return f"The rest is behind {blockers}." if true.seen and true.visible else f"Behind {blockers}."
+
+
+def sight_notes(true: TrueSight) -> list[str]:
+    notes = [sentence(text) for text in (true.doubt, true.note) if text]
+    if true.certain and true.margin_mm > true.error_mm:  # a quick check stops measuring at the error
+        margin = f"{MARGIN_CAP_MM:.0f} mm or more" if true.margin_mm >= MARGIN_CAP_MM else f"{true.margin_mm:.1f} mm"
+        error = f"; measured to {true.error_mm:.1f} mm" if true.error_mm else ""
+        notes.append(f"Holds by {margin}{error}.")
+    return notes
+
+
+def disagreement_headline(call: Call) -> str:
+    if call.disagreement:
+        return OUTCOME_LOOKS[call.disagreement].label + (" (doubtful)" if call.doubtful else "")
+    return "No ruling to compare" if call.ruling.verdict in ("ineligible", "needs-input") else "They agree"
+
+
+def unit_note(shot: Shot, call: Call) -> str | None:
+    """Why a ruling may speak of others than the two models asked about."""
+    if call.between == (shot.shooter, shot.target) or call.between[0] == call.between[1]:
+        return None
+    return f"Judged unit against unit: {call.between[0]} at {call.between[1]}."
+
+
+def map_title(sight_map: SightMap, labels: Mapping[str, str]) -> str:
+    model = labels.get(sight_map.model, sight_map.model)
+    return f"From where {model} can be seen" if sight_map.reverse else f"What {model} can see"
+
+
+def map_summary(sight_map: SightMap) -> str:
+    return (
+        f"{counted(len(sight_map.outcomes), 'place')} to stand, {sight_map.cell_mm:g} mm apart; "
+        f"true sight joins {percent(float(sight_map.seen.mean()))} of them to {sight_map.model}"
+    )
+
+
+def audit_headline(audit: Audit) -> str:
+    return (
+        f"agrees with true sight on {audit.agreement:.1%} of {counted(audit.samples, 'sampled shot')} "
+        f"(give or take {100 * audit.agreement_error:.1f} points)"
+        if audit.samples
+        else "gave no ruling on any sampled shot"
+    )
+
+
+def main_reasons(piece: PieceAudit) -> str:
+    ranked = sorted((reason for reason in piece.reasons if piece.reasons[reason]), key=lambda r: -piece.reasons[r])
+    return ", ".join(REASONS.get(reason, reason) for reason in ranked[:2])
+
+
+def level_advice(audit: Audit, piece: PieceAudit) -> str:
+    if piece.level is None or piece.best_level is None:
+        return ""
+    if piece.best_level == piece.level:
+        return f"keep {audit.level_name} {piece.level}"
+    gain = f"{100 * piece.gain:+.1f} points, give or take {100 * piece.gain_error:.1f}"
+    return f"{audit.level_name} {piece.best_level}, not {piece.level}: {gain}"

@@ -1,0 +1,64 @@
+"""Count and rank one game's calls. A game that judges units has each pair of units counted once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from meshlos.comparison.shots import Call, Shot
+from meshlos.geometry.lengths import MARGIN_CAP_MM
+from meshlos.scene import Scene
+
+
+@dataclass(frozen=True)
+class Tally:
+    outcomes: Counter[str]
+    doubtful: Counter[str]  # of those, the disagreements that rest on an uncertain call
+    disagreements: list[Shot]  # the starkest first; for a pair of units, the shot that shows it best
+    by_unit: bool
+
+    @property
+    def total(self) -> int:
+        return self.outcomes.total()
+
+
+def outcome_of(shot: Shot, call: Call) -> str:
+    if call.disagreement:
+        return call.disagreement
+    if call.ruling.verdict in ("ineligible", "needs-input"):
+        return "no-ruling"
+    return "agree" if call.ruling.certain and shot.true.certain else "too-close"
+
+
+def tally(scene: Scene, shots: Sequence[Shot], rules: str) -> Tally:
+    leaders = {unit.leader_id for unit in scene.units}
+    groups: dict[tuple[str, str], list[Shot]] = defaultdict(list)
+    for shot in shots:
+        first, second = between = shot.calls[rules].between
+        if first != second:
+            groups[between].append(shot)
+
+    def telling(shot: Shot) -> tuple[bool, bool, bool, float]:
+        call = shot.calls[rules]
+        seen = (call.ruling.verdict == "blocked") == (call.disagreement in ("true-only", "rules-only"))
+        return shot.true.seen == seen, shot.shooter in leaders, shot.true.certain, _starkness(shot, call)
+
+    def rank(shot: Shot) -> tuple[bool, bool, float]:
+        call = shot.calls[rules]
+        return call.doubtful, call.disagreement == "cover", -_starkness(shot, call)
+
+    chosen = [max(group, key=telling) for group in groups.values()]
+    disagreements = sorted((shot for shot in chosen if shot.calls[rules].disagreement), key=rank)
+    calls = [shot.calls[rules] for shot in disagreements]
+    return Tally(
+        outcomes=Counter(outcome_of(shot, shot.calls[rules]) for shot in chosen),
+        doubtful=Counter(str(call.disagreement) for call in calls if call.doubtful),
+        disagreements=disagreements,
+        by_unit=any(shot.calls[rules].between != (shot.shooter, shot.target) for shot in shots),
+    )
+
+
+def _starkness(shot: Shot, call: Call) -> float:
+    """From 0 to 1: how plainly the table contradicts the ruling."""
+    if call.disagreement == "rules-only":
+        return shot.true.margin_mm / MARGIN_CAP_MM
+    return 1 - shot.true.visible if call.ruling.verdict == "clear" else shot.true.visible

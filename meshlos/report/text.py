@@ -1,0 +1,202 @@
+"""Answers for the terminal. Our own words are plain ASCII, so that any console shows them."""
+
+import textwrap
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from meshlos.comparison.findings import OUTCOMES, Audit, SightMap
+from meshlos.comparison.shots import Shot
+from meshlos.report import wording
+from meshlos.report.palette import OUTCOME_LOOKS, VERDICT_LOOKS
+from meshlos.report.tally import Tally, tally
+from meshlos.report.wording import Game, counted, percent
+from meshlos.scene import Scene
+
+WIDTH = 100
+MOST_DISAGREEMENTS = 10
+MOST_PIECES = 5
+SHARE_BAR = 30
+
+
+def check_text(scene: Scene, shots: Sequence[Shot], systems: Sequence[Game]) -> str:
+    """The ruling, then true sight, then where they part, each for every shot given."""
+    labels, first = wording.labels_of(scene), shots[0]
+    title = f"{labels[first.shooter]} to {labels[first.target]}: {wording.distance_text(first)}"
+    sections = [_titled(scene, title)]
+    if len(systems) > 1:
+        sections.append(_side_by_side(shots, systems))
+    for system in systems:
+        sections.append([system.name, *_directions(shots, [_ruling(shot, system) for shot in shots])])
+    sections.append(["True sight", *_directions(shots, [_sight(shot, labels) for shot in shots])])
+    sections.append(list(_disagreements(shots, systems)))
+    return _joined(sections)
+
+
+def compare_text(scene: Scene, shots: Sequence[Shot], systems: Sequence[Game]) -> str:
+    head = _titled(scene, f"{wording.table_title(scene)}: {wording.table_summary(scene)}")
+    if not shots:
+        return _joined([head, ["There are no shots to compare: that takes two models."]])
+    verdicts = Counter(shot.true.verdict for shot in shots)
+    close = sum(not shot.true.certain for shot in shots)
+    head.append(
+        f"True sight on {counted(len(shots), 'shot')}: {verdicts['clear']:,} in full view, {verdicts['partial']:,} "
+        f"partly seen, {verdicts['blocked']:,} hidden" + (f" ({close:,} too close to call)" if close else "")
+    )
+    tallies = [tally(scene, shots, system.id) for system in systems]
+    most = max(MOST_DISAGREEMENTS // max(len(systems), 1), 3)
+    ranked = [list(_ranked(system, count, most)) for system, count in zip(systems, tallies, strict=True)]
+    return _joined([head, _counts(systems, tallies), *ranked])
+
+
+def map_text(scene: Scene, sight_map: SightMap, systems: Sequence[Game] = ()) -> str:
+    title = f"{wording.map_title(sight_map, wording.labels_of(scene))}: {_name(sight_map.rules, systems)}"
+    return _joined([[*_titled(scene, title), wording.map_summary(sight_map)], _shares(sight_map.area_share)])
+
+
+def audit_text(scene: Scene, audits: Sequence[Audit], systems: Sequence[Game] = ()) -> str:
+    labels = wording.labels_of(scene)
+    sections = [_titled(scene, f"{wording.table_title(scene)}: {wording.table_summary(scene)}")]
+    for audit in audits:
+        sections.append([f"{_name(audit.rules, systems)} {wording.audit_headline(audit)}", *_shares(audit.shares)])
+        rows = [
+            [labels[p.piece], f"{p.disagreement_share:.1%}", wording.main_reasons(p), wording.level_advice(audit, p)]
+            for p in audit.pieces
+        ]
+        if rows:
+            header = ["Piece", "Shots", "Why they disagree", "Best level" if audit.level_name else ""]
+            sections.append(_table([header, *rows], right={1}))
+    return _joined(sections)
+
+
+def _name(rules: str, systems: Sequence[Game]) -> str:
+    return next((system.name for system in systems if system.id == rules), rules)
+
+
+def _titled(scene: Scene, title: str) -> list[str]:
+    warnings = scene.capture.warnings if scene.capture else ()
+    return [
+        title + (" [simulated]" if wording.is_simulated(scene) else ""),
+        *(line for warning in warnings for line in _wrapped(f"Capture: {warning}", 0)),
+    ]
+
+
+def _way(shooter: str, target: str) -> str:
+    return f"{shooter} -> {target}"
+
+
+def _ruling(shot: Shot, system: Game) -> list[str]:
+    call = shot.calls[system.id]
+    ruling, note = call.ruling, wording.unit_note(shot, call)
+    effects = [f"* {effect.text}" for effect in ruling.effects]
+    headline = wording.ruling_headline(ruling).upper()
+    return [headline, ruling.reason, *effects, *([note] if note else []), *wording.ruling_notes(ruling)]
+
+
+def _sight(shot: Shot, labels: Mapping[str, str]) -> list[str]:
+    true = shot.true
+    return [wording.sight_headline(true).upper(), wording.sight_reason(true, labels), *wording.sight_notes(true)]
+
+
+def _directions(shots: Sequence[Shot], answers: Sequence[list[str]]) -> Iterator[str]:
+    for index, (shot, (headline, *details)) in enumerate(zip(shots, answers, strict=True)):
+        repeated = index > 0 and answers[index] == answers[0]
+        yield f"  {_way(shot.shooter, shot.target)}  {headline}" + (", for the same reason" if repeated else "")
+        for detail in [] if repeated else details:
+            yield from _wrapped(detail, 4)
+
+
+def _disagreements(shots: Sequence[Shot], systems: Sequence[Game]) -> Iterator[str]:
+    calls = [(shot, system, shot.calls[system.id]) for system in systems for shot in shots]
+    if not any(call.disagreement for _, _, call in calls):
+        ruled = any(call.ruling.verdict not in ("ineligible", "needs-input") for _, _, call in calls)
+        sure = all(shot.true.certain and call.ruling.certain for shot, _, call in calls)
+        agreement = "The rules and true sight agree" + ("." if sure else " as measured, but see the close call above.")
+        yield agreement if ruled else "There is no ruling to hold against true sight."
+        return
+    yield "Disagreement"
+    for shot, system, call in calls:
+        if call.disagreement:
+            game = f"{system.name}: " if len(systems) > 1 else ""
+            yield f"  {_way(shot.shooter, shot.target)}  {game}{wording.disagreement_headline(call)}"
+            yield from _wrapped(call.cause.text if call.cause else "", 4)
+
+
+def _side_by_side(shots: Sequence[Shot], systems: Sequence[Game]) -> list[str]:
+    def unsure(certain: bool) -> str:
+        return "" if certain else "?"
+
+    rows = [["", "", *(_way(shot.shooter, shot.target) for shot in shots)]]
+    for system in systems:
+        calls = [shot.calls[system.id] for shot in shots]
+        cells = [
+            VERDICT_LOOKS[call.ruling.verdict].label + unsure(call.ruling.certain) + (" *" if call.disagreement else "")
+            for call in calls
+        ]
+        rows.append(["*" if any(call.disagreement for call in calls) else "", system.name, *cells])
+    sights = [wording.sight_label(shot.true) + unsure(shot.true.certain) for shot in shots]
+    rows.append(["", "True sight", *sights])
+    cells = [cell for row in rows[1:] for cell in row[2:]]
+    meanings = {"*": "differs from true sight", "?": "too close to call"}
+    key = [f"{mark} {meaning}" for mark, meaning in meanings.items() if any(mark in cell for cell in cells)]
+    return _table(rows) + ([f"  ({'; '.join(key)})"] if key else [])
+
+
+def _counts(systems: Sequence[Game], tallies: Sequence[Tally]) -> list[str]:
+    def cell(count: Tally, outcome: str) -> str:
+        doubtful = count.doubtful[outcome]
+        return f"{count.outcomes[outcome]:,}" + (f" ({doubtful:,} doubtful)" if doubtful else "")
+
+    rows = [["", *(system.name for system in systems)]]
+    rows.append(["Judged", *(counted(count.total, "unit pair" if count.by_unit else "shot") for count in tallies)])
+    rows += [[OUTCOME_LOOKS[outcome].label, *(cell(count, outcome) for count in tallies)] for outcome in OUTCOMES]
+    return _table(rows)
+
+
+def _ranked(system: Game, count: Tally, most: int) -> Iterator[str]:
+    total = len(count.disagreements)
+    if not total:
+        ruled = count.total > count.outcomes["no-ruling"]
+        yield f"{system.name}: " + ("no disagreement with true sight" if ruled else "no shot got a ruling")
+        return
+    yield f"{system.name}: {counted(total, 'disagreement')}" + (f"; the {most} starkest" if total > most else "")
+    for shot in count.disagreements[:most]:
+        call = shot.calls[system.id]
+        seen = "" if count.by_unit or not shot.true.visible else f", {percent(shot.true.visible)} seen"
+        yield f"  {_way(*call.between)}  {wording.disagreement_headline(call)}{seen}"
+        yield from _wrapped(call.cause.text if call.cause else "", 4)
+
+
+def _shares(shares: Mapping[str, float]) -> list[str]:
+    rows = [
+        [OUTCOME_LOOKS[name].label, f"{share:.1%}", "#" * round(share * SHARE_BAR)] for name, share in shares.items()
+    ]
+    return _table(rows, right={1})
+
+
+def _table(rows: Sequence[Sequence[str]], right: set[int] | None = None) -> list[str]:
+    widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
+
+    def padded(index: int, cell: str) -> str:
+        room = " " * (widths[index] - _columns(cell))
+        return room + cell if right and index in right else cell + room
+
+    return ["  " + "  ".join(padded(index, cell) for index, cell in enumerate(row)) for row in rows]
+
+
+def _columns(text: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def _wrapped(text: str, indent: int) -> list[str]:
+    margin = " " * indent
+    return textwrap.wrap(text, WIDTH, initial_indent=margin, subsequent_indent=margin + "  ", break_on_hyphens=False)
+
+
+def _joined(sections: Sequence[Sequence[str]]) -> str:
+    """A rule file's words could hold escape codes, which a terminal would obey."""
+
+    def harmless(line: str) -> str:
+        return "".join(c if c.isprintable() or c in "\u00a0\u200d" else "?" for c in line).rstrip()
+
+    return "\n\n".join("\n".join(map(harmless, section)) for section in sections if section)
