@@ -1,6 +1,7 @@
 """What is asked of true sight, and what it answers."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from meshlos.geometry.plane import Point3
@@ -31,6 +32,7 @@ class TrueSight:
     edge_of: str | None = None  # the thing whose edge sets the margin
     doubt: str | None = None  # "too close to call: clear by 0.8 mm, scan good to 1.5 mm; look at ..."
     note: str | None = None  # "only a spear or banner shows"; "the players found ..."
+    visible_without: Mapping[str, float] = field(default_factory=dict)  # the share, were that one blocker gone
 
     @property
     def seen(self) -> bool:

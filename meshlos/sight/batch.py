@@ -1,0 +1,200 @@
+"""True sight for one batch of shots, from aiming the rays to the answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from meshlos.geometry.lengths import MARGIN_CAP_MM
+from meshlos.geometry.plane import Point3
+from meshlos.scene import Model, Scene
+from meshlos.sight import wording
+from meshlos.sight.answers import CLEAR_SHARE, SightOptions, TrueSight
+from meshlos.sight.bodies import Workshop, protrudes
+from meshlos.sight.firmness import Evidence, Firmness, firmness_of
+from meshlos.sight.obstacles import Obstacles, Stops
+from meshlos.sight.variants import any_to_any, to_patches
+from meshlos.sight.views import Rays, Views
+
+FIRST_RAYS = 640  # over the window round a target; about a third land on a figure
+MORE_RAYS = 1280  # for targets that are partly hidden, where the share needs counting
+LEAST_SHARE = 0.001  # reported when only the outline shows
+SOURCES = {"scan": "scan", "photos": "photos", "taps": "photo"}
+
+Pair = tuple[Model, Model]
+
+
+@dataclass
+class _Tally:
+    """Counts of the rays that carry area."""
+
+    total: np.ndarray  # (shots,)
+    free: np.ndarray  # (shots,)
+    stopped_by: np.ndarray  # (shots, obstacles)
+    stopped_only_by: np.ndarray  # (shots, obstacles)
+
+
+class Batch:
+    def __init__(
+        self, scene: Scene, obstacles: Obstacles, workshop: Workshop, pairs: Sequence[Pair], options: SightOptions
+    ) -> None:
+        self._scene, self._obstacles, self._options = scene, obstacles, options
+        self._any_part = options.any_part and not options.min_share  # a share is always the eye's
+
+        def views_of(looks: Sequence[Pair]) -> Views:
+            figures = [workshop.figure(scene, target, options.body_only) for _, target in looks]
+            return Views.of(np.array([observer.eye_point_mm for observer, _ in looks]), [t for _, t in looks], figures)
+
+        views = views_of(pairs)
+        back = views_of([(target, observer) for observer, target in pairs]) if self._any_part else None
+        gaps_mm = obstacles.gaps_mm(views, back, pairs, options.ignore) - options.min_patch_mm
+        own_mm = np.array([max(scene.error_of(observer), scene.error_of(target)) for observer, target in pairs])
+        errors_mm = np.maximum(obstacles.error_mm, own_mm[:, None])
+        near = (gaps_mm <= np.maximum(errors_mm, MARGIN_CAP_MM if options.margins else 0)).any(axis=1)
+
+        self._all_pairs, self._all_own_mm = pairs, own_mm
+        self._busy = busy = np.flatnonzero(near)  # the others are in the open, and need no rays
+        self._views, self._back = views.take(busy), back.take(busy) if back else None
+        self._gaps_mm, self._errors_mm, self._own_mm = gaps_mm[busy], errors_mm[busy], own_mm[busy]
+
+    def shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each target is seen, and its visible share, without asking how surely."""
+        seen, visible = np.ones(len(self._all_pairs), bool), np.ones(len(self._all_pairs))
+        if len(self._busy):
+            evidence, visible[self._busy], _ = self._cast()
+            seen[self._busy] = evidence.seen
+        return seen, visible
+
+    def answers(self) -> list[TrueSight]:
+        found: dict[int, TrueSight] = {}
+        if len(self._busy):
+            evidence, visible, tally = self._cast()
+            firmness = firmness_of(self._obstacles, evidence, margins=self._options.margins)
+            found = dict(zip(self._busy.tolist(), self._describe(evidence, visible, tally, firmness), strict=True))
+        return [found.get(k) or self._in_the_open(k) for k in range(len(self._all_pairs))]
+
+    def _cast(self) -> tuple[Evidence, np.ndarray, _Tally]:
+        options, views = self._options, self._views
+        rays, stops, tally = self._count(views, self._gaps_mm, FIRST_RAYS, 0)
+        seen = (rays.used & (stops.count == 0)).any(axis=1)
+        if len(partial := np.flatnonzero(seen & (tally.free < tally.total))):
+            more = self._count(views.take(partial), self._gaps_mm[partial], MORE_RAYS, FIRST_RAYS)[2]
+            for name, counts in vars(more).items():
+                getattr(tally, name)[partial] += counts
+        visible = np.where(tally.total > 0, tally.free / tally.total.clip(1), 1.0).clip(LEAST_SHARE) * seen
+
+        if self._back or options.min_patch_mm:
+            rays = any_to_any(rays, self._back.rays(FIRST_RAYS)) if self._back else rays
+            rays = to_patches(rays, views, options.min_patch_mm) if options.min_patch_mm else rays
+            stops = self._obstacles.stops(rays, self._gaps_mm)
+            seen = (rays.used & (stops.count == 0)).any(axis=1)
+        spare = None
+        if options.min_share:
+            seen &= visible >= options.min_share
+            spare = np.abs(visible - options.min_share) / np.where(seen, visible, 1 - visible).clip(LEAST_SHARE)
+        evidence = Evidence(rays, stops, seen, spare, views.axes, self._gaps_mm, self._errors_mm, self._own_mm)
+        return evidence, visible, tally
+
+    def _count(self, views: Views, gaps_mm: np.ndarray, count: int, skip: int) -> tuple[Rays, Stops, _Tally]:
+        rays = views.rays(count, skip)
+        stops = self._obstacles.stops(rays, gaps_mm)
+        used = rays.used.copy()
+        used.ravel()[self._obstacles.buried(rays, stops, views.feet_mm)] = False
+        rays = replace(rays, used=used)
+        area = used.copy()
+        area[:, : rays.edges] = False
+        counted = area.ravel()[stops.rays]
+        cells = stops.rays // used.shape[1] * gaps_mm.shape[1] + stops.obstacles
+
+        def by_obstacle(pairs: np.ndarray) -> np.ndarray:
+            return np.bincount(cells[pairs], minlength=gaps_mm.size).reshape(gaps_mm.shape)
+
+        alone = counted & (stops.count.ravel()[stops.rays] == 1)
+        free = (area & (stops.count == 0)).sum(axis=1)
+        return rays, stops, _Tally(area.sum(axis=1), free, by_obstacle(counted), by_obstacle(alone))
+
+    def _in_the_open(self, shot: int) -> TrueSight:
+        observer, target = self._all_pairs[shot]
+        chest_mm = (*target.position_mm, target.elevation_mm + 0.6 * (target.body_mm or target.height_mm))
+        error_mm = float(self._all_own_mm[shot])
+        margin_mm = MARGIN_CAP_MM if self._options.margins else min(error_mm, MARGIN_CAP_MM)
+        return TrueSight("clear", 1.0, True, margin_mm, error_mm, (), (observer.eye_point_mm, chest_mm))
+
+    def _describe(self, evidence: Evidence, visible: np.ndarray, tally: _Tally, firm: Firmness) -> list[TrueSight]:
+        things = self._obstacles.things
+        starts_mm, ends_mm = (a.reshape(-1, 3)[firm.ray] for a in (evidence.rays.starts_mm, evidence.rays.ends_mm))
+        stops_mm = self._stop_points(evidence.stops, firm.ray, starts_mm, ends_mm)
+        without: list[dict[str, float]] = [{} for _ in visible]
+        shots, by = np.nonzero(tally.stopped_by)
+        shares = (tally.free[shots] + tally.stopped_only_by[shots, by]) / tally.total[shots]
+        for k in np.argsort(-tally.stopped_by[shots, by], kind="stable").tolist():
+            without[shots[k]][things[by[k]].id] = float(shares[k])
+
+        answers = []
+        for shot, (start, end) in enumerate(zip(_points(starts_mm), _points(ends_mm), strict=True)):
+            share, seen = float(visible[shot]), bool(evidence.seen[shot])
+            answers.append(
+                TrueSight(
+                    "blocked" if not seen else "clear" if share >= CLEAR_SHARE else "partial",
+                    share,
+                    bool(firm.certain[shot]),
+                    float(firm.margin_mm[shot]),
+                    float(firm.error_mm[shot]),
+                    tuple(without[shot]),
+                    (start, end),
+                    stops_mm.get(shot),
+                    things[firm.obstacle[shot]].id if firm.obstacle[shot] >= 0 else None,
+                    None if firm.certain[shot] else self._doubt(shot, seen, firm, start, end),
+                    self._note(shot, evidence, share),
+                    without[shot],
+                )
+            )
+        return answers
+
+    def _stop_points(
+        self, stops: Stops, numbers: np.ndarray, starts_mm: np.ndarray, ends_mm: np.ndarray
+    ) -> dict[int, Point3]:
+        wanted = np.zeros(stops.count.size, bool)
+        wanted[numbers] = True
+        mine = np.flatnonzero(wanted[stops.rays])
+        shots, by, shares = (
+            stops.rays[mine] // stops.count.shape[1],
+            stops.obstacles[mine],
+            np.full(len(numbers), np.inf),
+        )
+        spans_mm = ends_mm - starts_mm
+        for k in np.unique(by):
+            rows = shots[by == k]
+            shares[rows] = np.minimum(
+                shares[rows], self._obstacles.bodies[k].first_hit(starts_mm[rows], spans_mm[rows])
+            )
+        rows = np.flatnonzero(np.isfinite(shares))
+        return dict(zip(rows.tolist(), _points(starts_mm[rows] + shares[rows, None] * spans_mm[rows]), strict=True))
+
+    def _doubt(self, shot: int, seen: bool, firm: Firmness, start_mm: Point3, end_mm: Point3) -> str:
+        thing = self._obstacles.things[firm.obstacle[shot]]
+        laser = wording.laser_line(*self._all_pairs[self._busy[shot]], start_mm, end_mm)
+        if firm.unknown[shot]:
+            return wording.unknown_call(seen, thing, laser)
+        source = SOURCES[self._scene.capture.source] if self._scene.capture else "measures"
+        margin_mm = firm.margin_mm[shot] if self._options.margins else None
+        edge = wording.edge_name(thing, *firm.side[shot])
+        return wording.close_call(seen, margin_mm, firm.error_mm[shot], source, edge, laser)
+
+    def _note(self, shot: int, evidence: Evidence, share: float) -> str | None:
+        target, options = self._all_pairs[self._busy[shot]][1], self._options
+        if not evidence.seen[shot]:
+            if 0 < share < options.min_share:
+                return f"{share:.0%} shows, under the minimum of {options.min_share:.0%}"
+            return f"less than a {options.min_patch_mm:g} mm square shows" if share else None
+        if share == 0:
+            return "the eye sees nothing, but another part of the shooter does"
+        if share < 0.5 and options.margins and not options.body_only and (target.mesh or target.body_mm):
+            shown_mm = evidence.rays.ends_mm[shot, evidence.rays.used[shot] & (evidence.stops.count[shot] == 0)]
+            if protrudes(target, self._views.in_figure_frame(shown_mm, shot)).all():
+                return "only a spear, banner or other protruding part shows"
+        return None
+
+
+def _points(points_mm: np.ndarray) -> list[Point3]:
+    return [(x, y, z) for x, y, z in points_mm.astype(float).round(3).tolist()]

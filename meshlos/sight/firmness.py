@@ -1,0 +1,125 @@
+"""Whether each call is certain, by what margin, and at which edge."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshlos.geometry.lengths import MARGIN_CAP_MM
+from meshlos.sight.margins import Probe
+from meshlos.sight.obstacles import Obstacles, Stops
+from meshlos.sight.views import Rays, compass
+
+# Rays probed in each shot, besides those at the outline.
+SEEN_PROBES, HIDDEN_PROBES, HIDDEN_MARGIN_PROBES, SHARE_PROBES = 4, 80, 16, 160
+
+
+@dataclass
+class Firmness:
+    """One row a shot."""
+
+    certain: np.ndarray
+    unknown: np.ndarray  # the call rests on something that was never observed
+    margin_mm: np.ndarray
+    error_mm: np.ndarray
+    ray: np.ndarray  # the number of the witness, or of the ray that comes nearest to seeing
+    obstacle: np.ndarray  # whose edge decides, or -1
+    side: np.ndarray  # (shots, 2)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A batch of shots after the rays were cast."""
+
+    rays: Rays
+    stops: Stops
+    seen: np.ndarray  # (shots,)
+    spare: np.ndarray | None  # (shots,) the share of the deciding rays that may change before a minimum is crossed
+    axes: np.ndarray  # (shots, 3, 3)
+    gaps_mm: np.ndarray  # (shots, obstacles)
+    errors_mm: np.ndarray  # (shots, obstacles)
+    own_error_mm: np.ndarray  # (shots,) of the two models
+
+
+def firmness_of(obstacles: Obstacles, evidence: Evidence, *, margins: bool) -> Firmness:
+    count = len(evidence.seen)
+    result = Firmness(
+        *(np.full(count, value) for value in (True, False, MARGIN_CAP_MM)),
+        evidence.own_error_mm.copy(),
+        np.arange(count) * evidence.rays.used.shape[1],
+        np.full(count, -1),
+        np.zeros((count, 2)),
+    )
+    for seen in (True, False):
+        if (evidence.seen == seen).any():
+            _settle(obstacles, evidence, result, seen, margins)
+    return result
+
+
+def _settle(obstacles: Obstacles, evidence: Evidence, result: Firmness, seen: bool, margins: bool) -> None:
+    errors_mm = evidence.errors_mm
+    reach_mm = np.maximum(errors_mm, MARGIN_CAP_MM) if margins else errors_mm
+    gaps_mm = np.where(evidence.gaps_mm <= reach_mm, evidence.gaps_mm, np.inf)
+    state = evidence.rays.used & ((evidence.stops.count == 0) == seen) & (evidence.seen == seen)[:, None]
+
+    def probe(chosen: np.ndarray) -> Probe:
+        counts = chosen.sum(axis=1)
+        if evidence.spare is None:
+            needed = counts if seen else np.ones_like(counts)
+        else:
+            needed = np.minimum(np.floor(evidence.spare * counts) + 1, counts)
+        return Probe(obstacles, evidence.rays, evidence.stops, chosen, needed, evidence.axes, gaps_mm, seen=seen)
+
+    first = probe(_choose(evidence, state, seen, HIDDEN_PROBES))
+    unknown = first.rests_on_the_unknown()
+    _note_edges(result, first, first.shots, errors_mm)
+    first.shots = first.shots & ~unknown
+    close = first.fails_within(errors_mm)
+    _note_edges(result, first, first.shots, errors_mm)
+    result.unknown |= unknown
+    result.certain &= ~(unknown | close)
+
+    least_mm = np.where(np.isfinite(gaps_mm), errors_mm, MARGIN_CAP_MM).min(axis=1, initial=MARGIN_CAP_MM)
+    held_mm = np.where(close | unknown, 0.0, least_mm)
+    mine = evidence.seen == seen
+    result.margin_mm[mine] = held_mm[mine]
+    if margins:
+        ladder = probe(_choose(evidence, state, seen, HIDDEN_MARGIN_PROBES) | _only(state, first.edges.ray))
+        if not seen:
+            ladder.shots = ladder.shots & ~unknown  # what is behind a hole in the scan has no margin
+        margin_mm = ladder.margins_mm(held_mm, np.where(close, result.error_mm, np.inf))
+        _note_edges(result, ladder, ladder.shots & result.certain, errors_mm)
+        floor_mm = np.where(result.certain, np.minimum(result.error_mm, MARGIN_CAP_MM), 0.0)
+        result.margin_mm[ladder.shots] = np.maximum(margin_mm, floor_mm)[ladder.shots]
+
+
+def _note_edges(result: Firmness, probe: Probe, shots: np.ndarray, errors_mm: np.ndarray) -> None:
+    result.ray[shots] = probe.witnesses()[shots]
+    found = np.flatnonzero(shots & (probe.edges.obstacle >= 0))
+    result.obstacle[found], result.side[found] = probe.edges.obstacle[found], probe.edges.side[found]
+    result.error_mm[found] = errors_mm[found, probe.edges.obstacle[found]]
+
+
+def _choose(evidence: Evidence, state: np.ndarray, seen: bool, hidden_probes: int) -> np.ndarray:
+    """Of the rays in the deciding state, the few that best stand for them all."""
+    rays, inner = evidence.rays, state.copy()
+    inner[:, : rays.edges] = False
+    order = inner.cumsum(axis=1, dtype=np.int16)
+    if evidence.spare is not None:
+        return inner & (order <= SHARE_PROBES)
+    if not seen:
+        return state & (order <= hidden_probes)
+    # The best free ray is at the rim of what shows when a wall hides the rest, and in its middle behind a window.
+    chosen, shots = inner & (order <= SEEN_PROBES), np.flatnonzero(state.any(axis=1))
+    places, free = rays.places[shots].transpose(0, 2, 1), state[shots, None]
+    penalty = np.where(free, np.float32(0), np.float32(-np.inf))
+    middle = places @ free.transpose(0, 2, 1).astype(np.float32) / free.sum(axis=2, keepdims=True, dtype=np.float32)
+    nearness = -np.square(places - middle).sum(axis=1, keepdims=True)
+    for scores in (compass(8) @ places, nearness):
+        chosen[shots[:, None], (scores + penalty).argmax(axis=2)] = True
+    return chosen
+
+
+def _only(like: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    mask = np.zeros(like.shape, bool)
+    mask.ravel()[numbers[numbers >= 0]] = True
+    return mask

@@ -1,0 +1,50 @@
+"""Other bundles of rays than those from the eye: any part to any part, and whole patches."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from meshlos.sight.views import Rays, Views
+
+MIXED_PAIRS = 2048
+_CORNERS = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) / 2
+
+
+def any_to_any(forward: Rays, backward: Rays) -> Rays:
+    """Rays from the observer's silhouette, which `backward` ends on, to the target's. The eye's own are kept."""
+    count, edges = len(forward.used), forward.edges
+    outline = np.indices((edges, edges)).reshape(2, 1, -1).repeat(count, 1)
+    chance = np.random.default_rng(0).random((2, MIXED_PAIRS))
+    chance[0, ::4] **= 8  # a gap is often in line with one model's outline and the other's middle
+    chance[1, 1::4] **= 8
+    source = np.concatenate([outline[0], _used_slots(backward, chance[0])], axis=1)
+    goal = np.concatenate([outline[1], _used_slots(forward, chance[1])], axis=1)
+    rows = np.arange(count)[:, None]
+    places = (forward.places[rows, goal] + backward.places[rows, source] * np.float32([-1, 1])) / 2
+
+    def with_the_eyes(mixed: np.ndarray, eyes: np.ndarray) -> np.ndarray:
+        return np.concatenate([eyes[:, :edges], mixed, eyes[:, edges:]], axis=1)
+
+    return Rays(
+        with_the_eyes(backward.ends_mm[rows, source], forward.starts_mm),
+        with_the_eyes(forward.ends_mm[rows, goal], forward.ends_mm),
+        with_the_eyes(np.ones(goal.shape, bool), forward.used),
+        with_the_eyes(places, forward.places),
+        edges + edges**2,
+    )
+
+
+def to_patches(rays: Rays, views: Views, side_mm: float) -> Rays:
+    """Each ray stands for a square on the target, drawn in from the silhouette's edge so that it fits."""
+    sideways = views.axes[:, :2]
+    offsets_mm = (rays.ends_mm - views.feet_mm[:, None]) @ sideways.transpose(0, 2, 1)
+    outline_mm = (views.outline_mm - views.feet_mm[:, None]) @ sideways.transpose(0, 2, 1)
+    low_mm, high_mm = outline_mm.min(1, keepdims=True) + side_mm / 2, outline_mm.max(1, keepdims=True) - side_mm / 2
+    ends_mm = rays.ends_mm + (offsets_mm.clip(low_mm, high_mm) - offsets_mm) @ sideways
+    patch_mm = _CORNERS * side_mm @ sideways
+    return replace(rays, ends_mm=ends_mm.astype(np.float32), patch_mm=patch_mm.astype(np.float32))
+
+
+def _used_slots(rays: Rays, chance: np.ndarray) -> np.ndarray:
+    used_first = np.argsort(~rays.used, axis=1, kind="stable")
+    return np.take_along_axis(used_first, (chance * rays.used.sum(axis=1, keepdims=True)).astype(int), axis=1)
