@@ -1,1 +1,5 @@
-"""From a scan file to a scene."""
+"""Turn a scan file into a scene."""
+
+from meshlos.scanning.pipeline import level_file, scan
+
+__all__ = ["level_file", "scan"]

@@ -1,0 +1,129 @@
+"""The rectangle of a table: first from the cells of its bare ground, then edge by edge from the scan itself."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import ndimage
+
+from meshlos.geometry.plane import rotation, turned
+from meshlos.scanning.ground import FLAT, Ground
+from meshlos.scanning.patches import Patches
+
+STRETCH_MM = 25.0  # an edge is measured once in each stretch of this length
+STRAIGHT_SHARE = 0.45  # of the stretches must lie on one line; terrain may hide the rest
+SKIRT_MM = 6.0  # how far down the side of the table is used: further down it may be bevelled or draped
+MIN_STRETCHES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Rectangle:
+    """Its sides face its own +X, +Y, -X and -Y, in that order."""
+
+    turn_deg: float
+    reach: np.ndarray  # (4,) how far out from the origin each side lies
+    straight: tuple[bool, ...] = (True,) * 4  # where not, the scan merely stops
+
+    @property
+    def size(self) -> np.ndarray:
+        return self.reach[:2] + self.reach[2:]
+
+    @property
+    def corner(self) -> np.ndarray:
+        return turned(-self.reach[2:], self.turn_deg)
+
+    def local(self, points: np.ndarray, side: int = 0) -> np.ndarray:
+        """(n, 2) how far out towards a side points lie, and how far along it."""
+        return points[:, :2] @ rotation(self.turn_deg + 90 * side).astype(points.dtype)
+
+    def contains(self, points: np.ndarray, margin: float = 0.0) -> np.ndarray:
+        x, y = self.local(points).T
+        right, far, left, near = self.reach + margin
+        return (x < right) & (y < far) & (x > -left) & (y > -near)
+
+    def quarter_turned(self, turns: int) -> Self:
+        """The same rectangle, with another side as its +X."""
+        straight = self.straight[turns:] + self.straight[:turns]
+        return type(self)(self.turn_deg + 90 * turns, np.roll(self.reach, -turns), straight)
+
+
+def table_rectangle(ground: Ground, patches: Patches) -> Rectangle:
+    """The rectangle that the bare ground fills."""
+    filled = ndimage.binary_fill_holes(ground.bare)
+    rim = ground.raster.centres(filled & ~ndimage.binary_erosion(filled))
+    cell_mm = ground.raster.cell
+    rough = Rectangle(likeliest_turn_deg(rim, cell_mm), np.zeros(4))
+    reach, straight = zip(*(_rough_side(rough.local(rim, side), cell_mm) for side in range(4)), strict=True)
+    rectangle = Rectangle(rough.turn_deg, np.array(reach), straight)
+    border = patches.select(
+        rectangle.contains(patches.points, 4 * cell_mm) & ~rectangle.contains(patches.points, -5 * cell_mm)
+    )
+    border = replace(border, points=ground.flatten(border.points))
+    for _ in range(2):
+        rectangle = through_marks(rectangle, [_edge_marks(rectangle, side, border, ground) for side in range(4)])
+    return rectangle
+
+
+def through_marks(rectangle: Rectangle, marks: list[np.ndarray]) -> Rectangle:
+    """The rectangle turned and stretched to fit (n, 2) marks on each side, as `local` gives them."""
+    sides = [side for side in range(4) if rectangle.straight[side] and len(marks[side]) >= MIN_STRETCHES]
+    if not sides:
+        return rectangle
+    out, along = np.concatenate([marks[side] for side in sides]).T
+    which = np.repeat(np.arange(len(sides)), [len(marks[side]) for side in sides])
+    design = np.c_[np.eye(len(sides))[which], -along]
+    fit = np.array([*(np.median(marks[side][:, 0]) for side in sides), 0.0])
+    for _ in range(8):
+        off = out - design @ fit
+        weights = 1 / np.sqrt(1 + (off / (2 * np.median(np.abs(off)) + 0.02)) ** 4)
+        fit = np.linalg.lstsq(design * weights[:, None], out * weights)[0]
+    reach = rectangle.reach.copy()
+    reach[sides] = fit[:-1]
+    return replace(rectangle, turn_deg=rectangle.turn_deg + float(np.degrees(fit[-1])), reach=reach)
+
+
+def likeliest_turn_deg(points: np.ndarray, cell_mm: float) -> float:
+    """The turn of the rectangle on whose sides (n, 2) cell centres lie."""
+    # Cells line up with their own raster whatever they show, so each is shaken within its square.
+    shaken = points + np.random.default_rng(0).uniform(-cell_mm / 2, cell_mm / 2, points.shape)
+
+    def best(turns_deg: np.ndarray) -> float:
+        return float(max(turns_deg, key=lambda turn_deg: _alignment(shaken @ rotation(turn_deg), cell_mm)))
+
+    return best(best(np.arange(90.0)) + np.linspace(-0.8, 0.8, 17))
+
+
+def _alignment(points: np.ndarray, cell_mm: float) -> float:
+    """Large when the points gather on few lines along the axes."""
+    steps = ((points - points.min(axis=0)) * (2 / cell_mm)).astype(int)
+    return sum(float((np.convolve(np.bincount(steps[:, k]), [1, 2, 1]) ** 2).sum()) for k in range(2))
+
+
+def _rough_side(rim: np.ndarray, cell_mm: float) -> tuple[float, bool]:
+    outermost = rim[_outermost(rim), 0]
+    in_line = np.abs(outermost[:, None] - outermost) < 0.8 * cell_mm
+    line = in_line[in_line.sum(axis=1).argmax()]
+    reach = float(np.median(outermost[line]))
+    if line.mean() >= STRAIGHT_SHARE and np.mean(outermost > reach + 3 * cell_mm) < 0.25:
+        return reach, True
+    return float(outermost.max() + cell_mm / 2), False
+
+
+def _outermost(places: np.ndarray) -> np.ndarray:
+    """The index of the place furthest out in each stretch."""
+    order = np.argsort(-places[:, 0])
+    return order[np.unique(np.floor(places[order, 1] / STRETCH_MM), return_index=True)[1]]
+
+
+def _edge_marks(rectangle: Rectangle, side: int, border: Patches, ground: Ground) -> np.ndarray:
+    """Points on the table's side, since the corner above is rounded off. Failing those, its last ground."""
+    places, z_mm = rectangle.local(border.points, side), border.points[:, 2]
+    near = np.abs(places[:, 0] - rectangle.reach[side]) < 3 * ground.raster.cell
+    top = np.flatnonzero(near & (np.abs(z_mm) < 2 * ground.gate_mm) & (np.abs(border.normals[:, 2]) > FLAT))
+    last = top[_outermost(places[top])]
+    outward = np.abs(rectangle.local(border.normals, side)[:, 0]) > FLAT
+    skirt = places[near & outward & (z_mm < -ground.gate_mm) & (z_mm > -SKIRT_MM)]
+    if len(_outermost(skirt)) > STRAIGHT_SHARE * len(last):
+        return skirt
+    # The last of randomly strewn patches falls short of the edge by about its own area, spread along the stretch.
+    return places[last] + np.outer(border.areas[last] / STRETCH_MM, [1, 0])

@@ -1,0 +1,123 @@
+"""The bare table as a smooth sheet, which follows a scan's bow and passes under hills, plates and bases."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from meshlos.scanning.patches import Patches
+from meshlos.scanning.raster import Raster
+from meshlos.surface.topology import groups
+
+FLAT = np.cos(np.radians(35))
+BAND_MM = (-14.0, 40.0)  # about the table's plane: its bow, and a board that lies on it
+KNOT_MM = 110.0
+STIFFNESS = 0.004  # against changes of curvature, so an even bow costs nothing
+MIN_STEP_MM = 0.3  # between neighbouring cells: less than this never parts two terraces
+MIN_GATE_MM = 0.5
+SIGMA_PER_MAD = 1.4826
+
+
+@dataclass(frozen=True, eq=False)
+class Terraces:
+    """The flat cells near the table's plane, in connected groups with no step inside them."""
+
+    raster: Raster
+    heights_mm: np.ndarray
+    labels: np.ndarray  # 0 where nothing is flat; 1 is the largest terrace
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.labels.ravel())
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    raster: Raster
+    heights_mm: np.ndarray  # of the sheet, in every cell
+    bare: np.ndarray  # the cells in which the scan lies on the sheet
+    gate_mm: float  # how near it they are
+
+    def flatten(self, points_mm: np.ndarray) -> np.ndarray:
+        """The points with their heights taken from the sheet."""
+        flat_mm = points_mm.copy()
+        flat_mm[:, 2] -= self.raster.sample(self.heights_mm, points_mm)
+        return flat_mm
+
+
+def find_terraces(patches: Patches, raster: Raster) -> Terraces:
+    z_mm, rise = patches.points[:, 2], patches.normals[:, 2]
+    flat = (z_mm > BAND_MM[0]) & (z_mm < BAND_MM[1]) & ((rise if patches.oriented else np.abs(rise)) > FLAT)
+    index, areas = raster.index(patches.points)[flat], patches.areas[flat]
+    heights_mm, seen = raster.mean(index, z_mm[flat], areas), raster.total(index, areas) > 0
+    cells = np.arange(seen.size).reshape(seen.shape)
+    first, second = np.r_[cells[1:].ravel(), cells[:, 1:].ravel()], np.r_[cells[:-1].ravel(), cells[:, :-1].ravel()]
+    both = seen.ravel()[first] & seen.ravel()[second]
+    first, second = first[both], second[both]
+    steps_mm = np.abs(heights_mm.ravel()[first] - heights_mm.ravel()[second])
+    smooth = steps_mm < max(MIN_STEP_MM, 2.5 * SIGMA_PER_MAD * np.median(steps_mm) if len(steps_mm) else 0)
+    labels = groups(seen.size, first[smooth], second[smooth])
+    ranks = np.argsort(np.argsort(-np.bincount(labels, seen.ravel()), kind="stable")) + 1
+    return Terraces(raster, heights_mm, np.where(seen, ranks[labels].reshape(seen.shape), 0))
+
+
+def fit_ground(terraces: Terraces, seed: np.ndarray) -> Ground:
+    """Fit the sheet to the seed cells, then let it spread to whatever it meets without a step."""
+    sheet, heights_mm, seen = _Sheet(terraces.raster), terraces.heights_mm, terraces.labels > 0
+    weights, gate_mm = seed.astype(float), 0.0
+    for stiffness in (1e3, 1e3, 1e3, 1e2, 10, 3, 1, 1, 1, 1):
+        fitted_mm = sheet.fit(heights_mm, weights, stiffness * STIFFNESS)
+        off_mm = heights_mm - fitted_mm
+        gate_mm = max(MIN_GATE_MM, 3.5 * SIGMA_PER_MAD * float(np.median(np.abs(off_mm[seed]))))
+        # Things stand on the table and not under it, so a cell that is too high is doubted sooner.
+        reach_mm = np.where(off_mm > 0, gate_mm, 1.5 * gate_mm)
+        weights = (seed if stiffness > 10 else seen) * np.maximum(1 - (off_mm / reach_mm) ** 2, 0) ** 2
+    return Ground(terraces.raster, fitted_mm, _joined_to(seed, seen & (np.abs(off_mm) < gate_mm), seen), gate_mm)
+
+
+def _joined_to(seed: np.ndarray, bare: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Without specks, and without a neighbouring table of the same height."""
+    bare = ndimage.binary_propagation(ndimage.binary_erosion(bare, np.ones((2, 2))), mask=bare)
+    labels = ndimage.label(ndimage.binary_dilation(bare, iterations=4) | seen)[0]
+    return bare & (labels == np.bincount(labels[seed]).argmax())
+
+
+class _Sheet:
+    """A penalised tensor-product spline (Eilers and Marx), whose normal equations separate over the raster."""
+
+    def __init__(self, raster: Raster) -> None:
+        self._x, self._y = (_cubic_basis(cells, raster.cell) for cells in raster.shape)
+        across, along = self._x.shape[1], self._y.shape[1]
+        self._cells_per_knot = (KNOT_MM / raster.cell) ** 2
+        self._penalty = sum(
+            weight * np.kron(_roughness(across, in_x), _roughness(along, in_y))
+            for in_x, in_y, weight in (
+                (3, 0, 1),
+                (2, 1, 3),
+                (1, 2, 3),
+                (0, 3, 1),
+                (2, 0, 1e-4),
+                (0, 2, 1e-4),
+                (0, 0, 1e-9),
+            )
+        )
+
+    def fit(self, heights_mm: np.ndarray, weights: np.ndarray, stiffness: float) -> np.ndarray:
+        across, along = self._x.shape[1], self._y.shape[1]
+        x_pairs, y_pairs = ((b[:, :, None] * b[:, None]).reshape(len(b), -1) for b in (self._x, self._y))
+        normal = (x_pairs.T @ weights @ y_pairs).reshape(across, across, along, along).transpose(0, 2, 1, 3)
+        normal = normal.reshape(across * along, -1) + stiffness * self._cells_per_knot * self._penalty
+        knots_mm = np.linalg.solve(normal, (self._x.T @ (weights * heights_mm) @ self._y).ravel())
+        return self._x @ knots_mm.reshape(across, along) @ self._y.T
+
+
+def _cubic_basis(cells: int, cell_mm: float) -> np.ndarray:
+    spans = max(1, round(cells * cell_mm / KNOT_MM))
+    away = np.abs((np.arange(cells)[:, None] + 0.5) * (spans / cells) - np.arange(-1, spans + 2))
+    return (np.maximum(2 - away, 0) ** 3 - 4 * np.maximum(1 - away, 0) ** 3) / 6
+
+
+def _roughness(knots: int, order: int) -> np.ndarray:
+    differences = np.diff(np.eye(knots), order, axis=0)
+    return differences.T @ differences

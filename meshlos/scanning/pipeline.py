@@ -1,0 +1,80 @@
+"""The whole job: read a scan, level it, find what stands on it, and lay it on an earlier scene."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from meshlos.errors import CaptureError, InputError, suggestion
+from meshlos.geometry.lengths import UNIT_MM, parse_size_mm
+from meshlos.progress import Progress, part_of, quiet
+from meshlos.scanning.formats import read_scan
+from meshlos.scanning.levelling import Levelled, level
+from meshlos.scanning.placement import Hints
+from meshlos.scanning.scale import UNIT_NAMES
+from meshlos.scene import Scene
+from meshlos.scene.storage import as_measured
+
+AXES = ("x", "y", "z")
+TABLE_SIDES_MM = (100.0, 10_000.0)
+
+
+def scan(
+    path: str | os.PathLike[str],
+    *,
+    table: str | tuple[float, float] | None = None,
+    units: str | None = None,
+    up: str | None = None,
+    onto: Scene | None = None,
+    silhouettes: bool = False,
+    progress: Progress = quiet,
+) -> Scene:
+    """Measure the table in a mesh or point cloud.
+
+    `table` is the size of the playing area, as text such as "44x30in" or in millimetres. `units` (m, cm, mm, in) and
+    `up` (x, y, z) say how to read the file. `onto` is an earlier scene whose ids, units and corrections are kept.
+    `silhouettes` stands standard shapes in for figures that the scan is too coarse to show.
+    """
+    from meshlos.detect import detect
+
+    levelled = level_file(path, table=table, units=units, up=up, progress=part_of(progress, 0.0, 0.4))
+    scene = detect(levelled.surface, levelled.capture, silhouettes=silhouettes, progress=part_of(progress, 0.4, 1.0))
+    return as_measured(scene)
+
+
+def level_file(
+    path: str | os.PathLike[str],
+    *,
+    table: str | tuple[float, float] | None = None,
+    units: str | None = None,
+    up: str | None = None,
+    progress: Progress = quiet,
+) -> Levelled:
+    """The first half of `scan`: the levelled surface, and what was assumed to get it."""
+    path = Path(path)
+    hints = Hints(
+        table_mm=None if table is None else _table_mm(table),
+        unit_mm=None if units is None else UNIT_MM[_one_of(units, tuple(UNIT_NAMES), "unit")],
+        axis=None if up is None else np.eye(3)[AXES.index(_one_of(up, AXES, "axis"))],
+    )
+    progress("reading the scan", 0.0)
+    raw = read_scan(path)
+    try:
+        levelled = level(raw, hints, part_of(progress, 0.2, 1.0))
+    except CaptureError as error:
+        raise CaptureError(f"{path}: {error}") from None
+    name = "".join(letter if letter.isprintable() else "?" for letter in path.name)
+    return Levelled(levelled.surface, levelled.capture.but(name=name))
+
+
+def _table_mm(table: str | tuple[float, float]) -> tuple[float, float]:
+    size_mm = parse_size_mm(table) if isinstance(table, str) else tuple(table)
+    if len(size_mm) != 2 or not all(TABLE_SIDES_MM[0] <= side_mm <= TABLE_SIDES_MM[1] for side_mm in size_mm):
+        raise InputError(f"{table!r} is not the size of a table. Give two sides of 10 cm to 10 m, such as 44x30in.")
+    return float(size_mm[0]), float(size_mm[1])
+
+
+def _one_of(word: str, choices: tuple[str, ...], noun: str) -> str:
+    if (folded := word.strip().lower()) not in choices:
+        raise InputError(f"the {noun} {word!r} is not known. {suggestion(word, choices)}")
+    return folded

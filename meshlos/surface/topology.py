@@ -1,0 +1,67 @@
+"""How the faces of a mesh hang together."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from meshlos.geometry.mesh import Mesh
+
+KEY_STEPS = 2**21 - 1  # three coordinates fit one 64-bit key
+SEAM_SHARE = 0.1  # of the length of an open edge: compression rounds the two sides of a seam apart by less
+MAX_SEAM_MM = 0.15
+
+
+def area_vectors(mesh: Mesh) -> np.ndarray:
+    """(m, 3) each face's outward normal, as long as its area."""
+    first, second, third = (mesh.vertices_mm.take(mesh.faces[:, k], axis=0) for k in range(3))
+    return np.cross(second - first, third - first) / 2
+
+
+def at_corners(values: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """(3, m) a value of each vertex at each face's corners, laid out so that reducing over corners is quick."""
+    return values.take(faces.T)
+
+
+def groups(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(count,) labels that are equal for items joined by a chain of the given pairs."""
+    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return connected_components(links, directed=False)[1]
+
+
+def parts(faces: np.ndarray, vertex_count: int) -> np.ndarray:
+    """(m,) labels that are equal for faces joined through shared vertices."""
+    return groups(vertex_count, np.tile(faces[:, 0], 2), faces[:, 1:].T.ravel())[faces[:, 0]]
+
+
+def open_edges(faces: np.ndarray) -> np.ndarray:
+    """(k, 2) edges that no face runs back along, directed as their own faces run. They always form closed loops."""
+    starts, ends = faces.ravel().astype(np.int64), faces[:, [1, 2, 0]].ravel().astype(np.int64)
+    keys = np.sort(np.minimum(starts, ends) << 32 | np.maximum(starts, ends) << 1 | (starts < ends))
+    firsts = np.flatnonzero(np.diff(keys >> 1, prepend=-1))
+    surplus = np.add.reduceat((keys & 1) * 2 - 1, firsts) if len(keys) else keys
+    lone = np.repeat(np.flatnonzero(surplus), np.abs(surplus[surplus != 0]))
+    edges = np.c_[keys[firsts[lone]] >> 32, (keys[firsts[lone]] & 0xFFFFFFFF) >> 1]
+    return np.where(surplus[lone, None] > 0, edges, edges[:, ::-1])
+
+
+def weld(mesh: Mesh) -> Mesh:
+    """Join the copies of a vertex that exporters make at texture seams, and drop the faces that collapse."""
+    low = mesh.vertices_mm.min()
+    steps = np.rint((mesh.vertices_mm - low) * (KEY_STEPS / (mesh.vertices_mm.max() - low))).astype(np.int64)
+    mesh = _merged(mesh, steps[:, 0] << 42 | steps[:, 1] << 21 | steps[:, 2])
+    edges = open_edges(mesh.faces)
+    if not len(edges):
+        return mesh
+    rim = np.unique(edges)
+    edge_mm = np.median(np.linalg.norm(np.subtract(*mesh.vertices_mm[edges.T]), axis=1))
+    twins = KDTree(mesh.vertices_mm[rim]).query_pairs(min(SEAM_SHARE * edge_mm, MAX_SEAM_MM), output_type="ndarray")
+    return _merged(mesh, groups(len(mesh.vertices_mm), *rim[twins].T)) if len(twins) else mesh
+
+
+def _merged(mesh: Mesh, keys: np.ndarray) -> Mesh:
+    _, kept, renumbered = np.unique(keys, return_index=True, return_inverse=True)
+    faces = renumbered.astype(np.int32)[mesh.faces]
+    whole = (faces[:, 0] != faces[:, 1]) & (faces[:, 1] != faces[:, 2]) & (faces[:, 2] != faces[:, 0])
+    colours = None if mesh.colours is None else mesh.colours[kept]
+    return Mesh(mesh.vertices_mm[kept], faces[whole], mesh.unseen[whole], colours)
