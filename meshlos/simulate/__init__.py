@@ -1,7 +1,11 @@
 """Known tables, and simulated scans and photos of them. Everything is seeded, and nothing here needs Open3D."""
 
+from meshlos.simulate.camera import TrueCamera
+from meshlos.simulate.cards import Card
+from meshlos.simulate.demo import demo_table
 from meshlos.simulate.figures import BUILDS
 from meshlos.simulate.layout import KnownTable
+from meshlos.simulate.photos import SimulatedPhoto, Studio
 from meshlos.simulate.scans import SimulatedScan, scan_of, surface_of
 from meshlos.simulate.scenery import DESIGNS
 from meshlos.simulate.tables import random_table
@@ -10,8 +14,13 @@ from meshlos.simulate.truth import visible_shares
 __all__ = [
     "BUILDS",
     "DESIGNS",
+    "Card",
     "KnownTable",
+    "SimulatedPhoto",
     "SimulatedScan",
+    "Studio",
+    "TrueCamera",
+    "demo_table",
     "random_table",
     "scan_of",
     "surface_of",

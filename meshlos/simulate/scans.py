@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -13,8 +13,8 @@ from meshlos.files.disk import write_atomically
 from meshlos.geometry.mesh import Mesh, join
 from meshlos.geometry.plane import Point, turned
 from meshlos.scene import Scene
+from meshlos.simulate import writers
 from meshlos.simulate.fusion import fuse
-from meshlos.simulate.label import SIMULATED_LABEL
 from meshlos.simulate.layout import KnownTable
 from meshlos.simulate.paint import Mat
 from meshlos.simulate.shapes import painted
@@ -27,6 +27,7 @@ UPRIGHT = {
     "y": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
     "-y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
 }
+WRITERS = {"glb": writers.glb, "ply": writers.ply, "obj": writers.obj, "stl": writers.stl}
 NOISE_SHARE = 0.45  # of a voxel, in one view
 SEAM_MM = 70.0  # the size of a texture chart
 FLOOR_REACH_MM = 450.0
@@ -44,29 +45,13 @@ class SimulatedScan:
         """As GLB, PLY, OBJ or STL by the name's ending, labelled as simulated. A cloud is a PLY with no faces."""
         path = Path(path)
         form = path.suffix.lower()[1:]
-        if form not in (("ply",) if cloud else ("glb", "ply", "obj", "stl")):
+        if form not in (("ply",) if cloud else WRITERS):
             raise InputError(f"{path}: a simulated scan is written as .glb, .ply, .obj or .stl, and a cloud as .ply.")
-        write_atomically(path, self._encoded(form, cloud))
-        return path
-
-    def _encoded(self, form: str, cloud: bool) -> bytes | str:
-        import trimesh
-
-        def label(tree: dict[str, Any]) -> None:
-            tree["asset"]["generator"] = SIMULATED_LABEL
-
         if cloud:
-            shape = trimesh.PointCloud(self.points, colors=self.colours)
+            write_atomically(path, writers.ply(self.points, None, self.colours))
         else:
-            shape = trimesh.Trimesh(self.points, self.faces, vertex_colors=self.colours, process=False)
-        if form == "glb":
-            return shape.export(file_type=form, tree_postprocessor=label)
-        if form == "obj":
-            return shape.export(file_type=form, header=SIMULATED_LABEL)
-        content = shape.export(file_type=form)
-        if form == "stl":
-            return SIMULATED_LABEL.encode().ljust(80) + content[80:]
-        return content.replace(b"\nelement", f"\ncomment {SIMULATED_LABEL}\nelement".encode(), 1)
+            write_atomically(path, WRITERS[form](self.points, self.faces, self.colours))
+        return path
 
 
 def surface_of(table: KnownTable | Scene, *, voxel_mm: float = 1.5, seed: int = 0) -> Surface:
