@@ -1,0 +1,31 @@
+"""Edits to a scene. Each takes a scene and gives a new, valid one; the first is never changed.
+
+Things are named by id or by name. Lengths are millimetres, and angles are degrees anticlockwise.
+"""
+
+from meshlos.scene.edit.converting import to_model, to_piece
+from meshlos.scene.edit.describing import change, confirm
+from meshlos.scene.edit.placing import add_model, add_piece, move, remove, turn
+from meshlos.scene.edit.shaping import merge, reshape, split
+from meshlos.scene.edit.table import blank, change_table, lay_grid, record_finding
+from meshlos.scene.edit.units import form_unit
+
+__all__ = [
+    "add_model",
+    "add_piece",
+    "blank",
+    "change",
+    "change_table",
+    "confirm",
+    "form_unit",
+    "lay_grid",
+    "merge",
+    "move",
+    "record_finding",
+    "remove",
+    "reshape",
+    "split",
+    "to_model",
+    "to_piece",
+    "turn",
+]

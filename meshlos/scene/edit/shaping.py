@@ -1,0 +1,115 @@
+"""Reshape, split and merge terrain pieces, keeping the scanned surface that still belongs to them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+import shapely.ops
+
+from meshlos.errors import InputError
+from meshlos.files.records import parse
+from meshlos.geometry.mesh import Mesh, join
+from meshlos.geometry.plane import Point, as_points
+from meshlos.scene.edit.carving import divide
+from meshlos.scene.edit.placing import DECIMALS, check_on_table
+from meshlos.scene.edit.settling import settled
+from meshlos.scene.edit.steps import Measures, finished, fresh_id, put, put_with_mesh, revised, without
+from meshlos.scene.solids import OUTLINE_SLACK_MM, solid_of
+from meshlos.scene.table import Scene
+from meshlos.scene.things import Piece
+
+CLOSED_GAP_MM = 24.0  # a footprint has no narrower gap or notch
+SLIVER_MM2 = 1.0
+
+
+def reshape(scene: Scene, name: str, footprint_mm: Sequence[Point]) -> Scene:
+    """Give a piece a new footprint. Scanned surface outside it is cut away, and what is added is solid."""
+    piece = scene.piece(name)
+    reshaped = revised(piece, footprint_mm=footprint_mm)
+    check_on_table(scene, reshaped)
+    after = put(scene, reshaped)
+    if piece.mesh and (mesh := solid_of(scene, piece)):
+        cut = put_with_mesh(scene, _with_corners_unlike(piece, reshaped), _trimmed(mesh, piece, reshaped.outline))
+        reshaped = reshaped.but(mesh=cut.piece(piece.id).mesh)
+        after = put_with_mesh(scene, reshaped, solid_of(cut, reshaped) if reshaped.mesh else None)
+    return settled(scene, after, piece, reshaped)
+
+
+def split(scene: Scene, name: str, line_mm: Sequence[Point]) -> Scene:
+    """Cut a piece along a line of two or more points. The largest part keeps its id; the rest go last in `terrain`.
+
+    A line that stops short is carried on to the edges. Each part of a scanned piece takes its own measured height.
+    """
+    piece = scene.piece(name)
+    parts = _cut(piece, parse(Measures, {"line_mm": line_mm}, piece.id).line_mm)
+    mesh, after = solid_of(scene, piece) if piece.mesh else None, scene
+    shares = divide(mesh, parts, piece.elevation_mm) if mesh else [None] * len(parts)
+    for index, (outline, own) in enumerate(zip(parts, shares, strict=True)):
+        openings_mm = [p for p in piece.openings_mm if min(parts, key=shapely.Point(p).distance) is outline]
+        part = revised(piece, footprint_mm=_corners(outline), openings_mm=openings_mm)
+        part = part.but(id=fresh_id(after, "T"), name=None) if index else part
+        if mesh:
+            top_mm = float(own.vertices_mm[:, 2].max()) if own else piece.elevation_mm
+            part = part.but(height_mm=min(piece.height_mm, round(max(top_mm - piece.elevation_mm, 0.0), 2)))
+        after = put_with_mesh(after, part, own)
+    return finished(scene, after)
+
+
+def merge(scene: Scene, *names: str) -> Scene:
+    """Make several pieces one, with the first one's id, kind and levels. Each keeps its true shape within it."""
+    pieces = list({piece.id: piece for piece in map(scene.piece, names)}.values())
+    if len(pieces) < 2:
+        raise InputError("a merge needs two or more different pieces. Name them all.")
+    union = shapely.union_all([piece.outline for piece in pieces])
+    outline = _as_one(union)
+    foot_mm = min(piece.elevation_mm for piece in pieces)
+    merged = revised(
+        pieces[0],
+        footprint_mm=_corners(outline),
+        elevation_mm=foot_mm,
+        height_mm=max(piece.top_mm for piece in pieces) - foot_mm,
+        openings_mm=[opening for piece in pieces for opening in piece.openings_mm],
+        doubts=list(dict.fromkeys(doubt for piece in pieces for doubt in piece.doubts)),
+        error_mm=max((scene.error_of(p) for p in pieces if any(q.error_mm is not None for q in pieces)), default=None),
+    )
+    alike = len({(piece.mesh, piece.kind, piece.elevation_mm, piece.height_mm) for piece in pieces}) == 1
+    plain = alike and not merged.mesh and outline.area - union.area < SLIVER_MM2
+    solids = [] if plain else [solid for piece in pieces if (solid := solid_of(scene, piece))]
+    after = without(scene, {piece.id for piece in pieces[1:]})
+    return finished(scene, put_with_mesh(after, merged, join(solids) if solids else None))
+
+
+def _trimmed(mesh: Mesh, piece: Piece, outline: shapely.Polygon) -> Mesh | None:
+    """Without what the footprint gave up. A footprint is rough, so merely shaving it leaves the mesh alone."""
+    well_outside = piece.outline - outline.buffer(OUTLINE_SLACK_MM)
+    lost = [part for part in shapely.get_parts(piece.outline - outline) if part.intersects(well_outside)]
+    return divide(mesh, [outline, shapely.union_all(lost)], piece.elevation_mm)[0] if lost else mesh
+
+
+def _with_corners_unlike(piece: Piece, other: Piece) -> Piece:
+    """The same outline, such that `solid_of` cannot take the other's footprint for a rigid move of it."""
+    if len(piece.footprint_mm) != len(other.footprint_mm):
+        return piece
+    return piece.but(footprint_mm=(*piece.footprint_mm, piece.footprint_mm[-1]))
+
+
+def _cut(piece: Piece, line_mm: tuple[Point, ...]) -> list[shapely.Polygon]:
+    points = np.array(list(dict.fromkeys(line_mm)))
+    if len(points) >= 2:
+        outward = points[[0, -1]] - points[[1, -2]]
+        ends = points[[0, -1]] + piece.outline.length * outward / np.linalg.norm(outward, axis=1, keepdims=True)
+        for line in (points, [ends[0], *points[1:-1], ends[1]]):
+            parts = shapely.get_parts(shapely.ops.split(piece.outline, shapely.LineString(line)))
+            if len(parts := [part for part in parts if part.area > SLIVER_MM2]) > 1:
+                return sorted(parts, key=lambda part: -part.area)
+    raise InputError(f"{piece.id}: the line does not cut it in two. Draw it right across the piece.")
+
+
+def _as_one(union: shapely.Geometry) -> shapely.Polygon:
+    if not isinstance(union, shapely.Polygon):
+        union |= union.buffer(CLOSED_GAP_MM / 2, join_style="mitre").buffer(-CLOSED_GAP_MM / 2, join_style="mitre")
+    return shapely.Polygon(union.exterior) if isinstance(union, shapely.Polygon) else union.convex_hull
+
+
+def _corners(outline: shapely.Polygon) -> tuple[Point, ...]:
+    return as_points(shapely.orient_polygons(outline.simplify(1e-6)).exterior.coords[:-1], DECIMALS)

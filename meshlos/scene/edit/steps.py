@@ -1,0 +1,96 @@
+"""The steps that every edit is made of."""
+
+import re
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from meshlos.files.records import Record, parse
+from meshlos.geometry.mesh import Mesh
+from meshlos.geometry.plane import Point3
+from meshlos.scene.assets import with_mesh
+from meshlos.scene.fields import Number, Place
+from meshlos.scene.storage import original_of
+from meshlos.scene.table import Scene
+from meshlos.scene.things import Model, Piece, Unit
+
+Item = TypeVar("Item", bound=Piece | Model | Unit)
+Solid = TypeVar("Solid", Piece, Model)
+
+
+class Measures(Record):
+    """The numbers that edits take besides a record's own fields."""
+
+    to_mm: Place | None = None
+    by_mm: Place | None = None
+    by_deg: Number = 0.0
+    elevation_mm: Number | None = None
+    line_mm: tuple[Place, ...] = ()
+
+
+def revised(item: Item, **changes: Any) -> Item:
+    """Like `but`, and validated."""
+    return parse(type(item), {**fields_of(item), **changes}, item.id)
+
+
+def fields_of(record: BaseModel) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in type(record).model_fields}
+
+
+def put(scene: Scene, *items: Piece | Model | Unit) -> Scene:
+    """Each item takes the place of the one with its id, or else joins the end of its list."""
+
+    def listed(present: tuple[Any, ...], kind: type) -> tuple[Any, ...]:
+        return tuple({item.id: item for item in (*present, *items) if isinstance(item, kind)}.values())
+
+    return scene.but(
+        terrain=listed(scene.terrain, Piece), models=listed(scene.models, Model), units=listed(scene.units, Unit)
+    )
+
+
+def put_with_mesh(scene: Scene, thing: Solid, mesh: Mesh | None) -> Scene:
+    """Make a mesh, in the table's frame, the thing's own, so that later moves carry it rigidly."""
+    if mesh is None:
+        return put(scene, thing.but(mesh=None))
+    assets: dict[str, bytes] = {}
+    return put(scene, with_mesh(thing, mesh, assets)).with_assets(assets)
+
+
+def without(scene: Scene, ids: Collection[str]) -> Scene:
+    """Models that go also leave their units."""
+    return scene.but(
+        terrain=tuple(piece for piece in scene.terrain if piece.id not in ids),
+        models=tuple(model for model in scene.models if model.id not in ids),
+        units=without_members(tuple(unit for unit in scene.units if unit.id not in ids), ids),
+    )
+
+
+def without_members(units: tuple[Unit, ...], ids: Collection[str]) -> tuple[Unit, ...]:
+    """A unit that loses its leader is led by its first model, and one that loses all is gone."""
+    return tuple(
+        unit.but(models=members, leader=unit.leader if unit.leader in members else None)
+        for unit in units
+        if (members := tuple(member for member in unit.models if member not in ids))
+    )
+
+
+def fresh_id(scene: Scene, letter: str) -> str:
+    """Never one that the capture used, or a later scan would take the new thing for the deleted one."""
+    original = original_of(scene)
+    items: tuple[Piece | Model | Unit, ...] = (*scene.things, *scene.units, *(original.things if original else ()))
+    numbers = [int(match[1]) for item in items if (match := re.fullmatch(rf"(?i){letter}(\d{{1,9}})", item.id))]
+    return f"{letter}{max(numbers, default=0) + 1}"
+
+
+def place_of(model: Model) -> Point3:
+    return (*model.position_mm, model.elevation_mm)
+
+
+def finished(before: Scene, after: Scene) -> Scene:
+    """Check the whole, and drop the findings of models that have moved or gone."""
+    was = {model.id: place_of(model) for model in before.models}
+    still = {model.id for model in after.models if was.get(model.id) == place_of(model)}
+    after = after.but(findings=tuple(f for f in after.findings if f.shooter in still and f.target in still))
+    parse(Scene, fields_of(after), "the edit")
+    return after
