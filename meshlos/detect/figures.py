@@ -1,0 +1,163 @@
+"""Decides which vertices belong to the figure on each base, and whether there is a figure at all."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshlos.detect import catalogue
+from meshlos.detect.bases import WELL_SEEN, Footing, Footings
+from meshlos.detect.bodies import TALLEST_HUMAN_MM, THICKEST_HUMAN_MM, Build
+from meshlos.detect.graph import edges_of, groups, narrowest_cut, parts
+from meshlos.detect.relief import Relief
+from meshlos.detect.shapes import Shape
+from meshlos.detect.uprights import FARTHEST_DROP_MM, SHORTEST_MM, Upright
+
+NOBODY = -1
+OVERHANG_MM = 30.0  # how far beyond its base a figure is followed; the rest of a longer spear returns as a fragment
+TALLEST_FIGURE_MM = 320.0
+# What it costs, in millimetres of cut, to give up a square millimetre of surface over the base. Without it the
+# cheapest cut is through the ankles; with much more, a cut would take in a branch that touches the head.
+PULL_PER_MM = 0.1
+UNSEEN_WIDTH_SHARE = 0.15  # a guessed patch is weak evidence that two things are one
+FAIRLY_SEEN = 0.5
+LONGEST_CONTACT_MM = 90.0
+SLIGHT_CONTACT_MM = 20.0
+LARGE_BASE_MM = 70.0
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    footing: Footing
+    build: Build
+    contact_mm: float  # the length of the cut that freed it from a wall or a neighbour
+
+
+def find_figures(relief: Relief, bases: list[Footing], uprights: list[Upright]) -> tuple[list[Figure], np.ndarray]:
+    """The figures, and for each vertex the index of the one that it belongs to, or NOBODY."""
+    owners = np.full(len(relief.mesh.vertices_mm), NOBODY)
+    figures: list[Figure] = []
+    plates, taken = Footings(), Footings()
+    for base in bases:
+        plates.add(base)
+
+    def claim(footing: Footing) -> None:
+        figure, vertices = _grow(relief, footing, plates, owners)
+        if figure and _is_model(figure):
+            owners[vertices] = len(figures)
+            figures.append(figure)
+            taken.add(footing)
+
+    for base in bases:
+        claim(base)
+    for upright in uprights:
+        if _is_infantry_sized(upright) and not taken.under(upright.xy_mm, upright.foot_mm):
+            claim(_guessed_footing(upright))
+    return figures, owners
+
+
+def _is_infantry_sized(upright: Upright) -> bool:
+    return 14 < upright.top_mm - upright.foot_mm < TALLEST_HUMAN_MM and upright.width_mm < 2 * THICKEST_HUMAN_MM
+
+
+def _guessed_footing(upright: Upright) -> Footing:
+    diameter_mm = catalogue.usual_diameter_mm(upright.top_mm - upright.foot_mm)
+    return Footing(Shape.circle(upright.xy_mm, diameter_mm / 2), upright.foot_mm)
+
+
+def _is_model(figure: Figure) -> bool:
+    """The less of a base was seen, the more the thing on it must look like a figure."""
+    footing, build = figure.footing, figure.build
+    across_mm = 2 * footing.shape.half_mm.min()
+    if build.height_mm < SHORTEST_MM or build.is_tree_on_base or figure.contact_mm > LONGEST_CONTACT_MM + across_mm:
+        return False
+    if not footing.seen_share:
+        return build.is_human and figure.contact_mm == 0
+    unusual = footing.shape.form != "round" or across_mm > LARGE_BASE_MM
+    if unusual and (build.is_block or not catalogue.is_near_standard(footing)):
+        return False
+    if footing.seen_share > WELL_SEEN:
+        return not (build.is_block and figure.contact_mm)
+    shaped = not build.is_block and 0.35 * across_mm < build.height_mm < 3 * across_mm
+    if footing.seen_share > FAIRLY_SEEN:
+        return shaped and figure.contact_mm < LONGEST_CONTACT_MM
+    stands_in = build.thickness_mm(0.05, 0.25).min() < 0.75 * across_mm
+    return shaped and stands_in and figure.contact_mm < SLIGHT_CONTACT_MM and footing.shape.form == "round"
+
+
+def _grow(relief: Relief, footing: Footing, plates: Footings, owners: np.ndarray) -> tuple[Figure | None, np.ndarray]:
+    """Everything joined to a base, cut free at the narrowest neck where it touches something else."""
+    shape, reach_mm = footing.shape, footing.shape.reach_mm + OVERHANG_MM
+    near = relief.faces_near(shape.centre_mm, reach_mm + 10)
+    above_mm = relief.centres_mm[near, 2] - footing.elevation_mm
+    near = near[(above_mm > -15) & (above_mm < TALLEST_FIGURE_MM + 10)]
+    vertices, faces = np.unique(relief.mesh.faces[near], return_inverse=True)
+    faces, points_mm = faces.reshape(-1, 3), relief.mesh.vertices_mm[vertices]
+    outside_mm = shape.outside_mm(points_mm[:, :2])
+    above_mm = points_mm[:, 2] - footing.support_mm(points_mm[:, :2])
+    shares_mm2 = np.repeat(relief.areas_mm2[near] / 3, 3)
+    upness = np.bincount(faces.ravel(), shares_mm2 * np.repeat(relief.normals[near, 2], 3), len(vertices))
+    pulls_mm = PULL_PER_MM * np.bincount(faces.ravel(), shares_mm2, len(vertices))
+    pulls_mm *= (outside_mm < -0.5) & (upness > -0.7 / PULL_PER_MM * pulls_mm)
+
+    base = _in_base(footing, outside_mm, above_mm, relief.floor_mm) & ((upness > 0) | (above_mm > 0.5))
+    foreign = (outside_mm > OVERHANG_MM) | (above_mm < relief.floor_mm) | (above_mm > TALLEST_FIGURE_MM)
+    for other in plates.near(shape.centre_mm, footing.elevation_mm, reach_mm):
+        if other is not footing and other.shape.outside_mm(shape.centre_mm[None])[0] > 0:
+            beyond_mm = other.shape.outside_mm(points_mm[:, :2])
+            nearer = beyond_mm < outside_mm
+            theirs = nearer & _in_base(other, beyond_mm, points_mm[:, 2] - other.elevation_mm, relief.floor_mm)
+            base, foreign = base & ~theirs, foreign | theirs
+            pulls_mm[nearer & (beyond_mm < -0.5)] = -PULL_PER_MM
+    base &= owners[vertices] == NOBODY
+    foreign = (foreign | (owners[vertices] != NOBODY)) & ~base
+
+    edges = edges_of(faces)
+    middles_mm = (points_mm[edges[:, 0]] + points_mm[edges[:, 1]]) / 2
+    widths_mm = np.linalg.norm(middles_mm - np.repeat(relief.centres_mm[near], 3, axis=0), axis=1)
+    widths_mm *= np.repeat(np.where(relief.mesh.unseen[near], UNSEEN_WIDTH_SHARE, 1.0), 3)
+    own, loose = _joined(edges, widths_mm, np.select([base, foreign], [np.inf, -np.inf], pulls_mm))
+    own = _with_floating(own, loose, points_mm, footing, relief.resolution_mm)
+    body = faces[own[faces].all(axis=1) & ~base[faces].all(axis=1)]
+    if not len(body):
+        return None, vertices[own]
+    severed = (own[edges[:, 0]] != own[edges[:, 1]]) & (middles_mm[:, 2] > footing.top_mm + 3)
+    figure = Figure(footing, Build.of(points_mm[body], footing.top_mm), float(widths_mm[severed].sum()))
+    return figure, vertices[own]
+
+
+def _in_base(footing: Footing, outside_mm: np.ndarray, above_mm: np.ndarray, floor_mm: float) -> np.ndarray:
+    thickness_mm = footing.thickness_mm if footing.seen_share else catalogue.THICKNESS_MM
+    return (outside_mm < footing.skirt_mm) & (above_mm > -floor_mm) & (above_mm < thickness_mm + floor_mm)
+
+
+def _joined(edges: np.ndarray, widths_mm: np.ndarray, pulls_mm: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Which vertices go with those pulled infinitely hard, and the parts that are joined to neither side."""
+    base, foreign = pulls_mm == np.inf, pulls_mm == -np.inf
+    free = ~(base | foreign)
+    labels = parts(len(free), edges[free[edges[:, 0]] & free[edges[:, 1]]])
+
+    def touching(side: np.ndarray) -> np.ndarray:
+        return free & np.isin(labels, labels[edges[side[edges[:, ::-1]]]])
+
+    on_base, on_foreign = touching(base), touching(foreign)
+    own, contested = base | (on_base & ~on_foreign), on_base & on_foreign
+    if contested.any():
+        between = contested[edges[:, 0]] | contested[edges[:, 1]]
+        nodes, links = np.unique(edges[between], return_inverse=True)
+        own[nodes] = narrowest_cut(links.reshape(-1, 2), widths_mm[between], pulls_mm[nodes])
+    return own, list(groups(np.where(free & ~on_base & ~on_foreign, labels, -1)).values())
+
+
+def _with_floating(
+    own: np.ndarray, loose: list[np.ndarray], points_mm: np.ndarray, footing: Footing, resolution_mm: float
+) -> np.ndarray:
+    """Add the parts that float over the base, as a body does whose legs have melted."""
+    top_mm = points_mm[own, 2].max(initial=footing.top_mm)
+    for part in sorted(loose, key=lambda part: points_mm[part, 2].min()):
+        bare = top_mm - footing.top_mm < 2 * SHORTEST_MM and len(part) > 8
+        gap_mm = FARTHEST_DROP_MM if bare else 2 + 2 * resolution_mm
+        over = footing.shape.outside_mm(points_mm[part, :2].mean(axis=0, keepdims=True))[0] < -2
+        if over and points_mm[part, 2].min() < top_mm + gap_mm:
+            own[part] = True
+            top_mm = max(top_mm, points_mm[part, 2].max())
+    return own

@@ -1,0 +1,68 @@
+"""Outlines seen from above, with gaps and notches closed."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import shapely
+
+CLOSED_GAP_MM = 24.0
+PIXEL_MM = 0.5
+MOST_PIXELS = 1200
+THINNEST_MM = 0.6  # a wall seen from one side still has an outline
+MOST_CORNERS = 64
+
+
+def outline_of(xy_mm: np.ndarray) -> shapely.Polygon:
+    """The closed outline of points that cover a surface, a few millimetres apart."""
+    radius_mm = CLOSED_GAP_MM / 2
+    pixel_mm = max(PIXEL_MM, float(np.ptp(xy_mm, axis=0).max()) / MOST_PIXELS)
+    origin_mm = xy_mm.min(axis=0) - radius_mm - 3 * pixel_mm
+    columns, rows = np.round((xy_mm - origin_mm) / pixel_mm).astype(int).T
+    border = int(radius_mm / pixel_mm) + 4
+    empty = np.ones((rows.max() + border, columns.max() + border), np.uint8)
+    empty[rows, columns] = 0
+    swollen = cv2.distanceTransform(empty, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) <= radius_mm / pixel_mm
+    contours, _ = cv2.findContours(swollen.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    shapes = [shapely.Polygon(_smoothed(contour.reshape(-1, 2)) * pixel_mm + origin_mm) for contour in contours]
+    shrunk = shapely.buffer(shapely.simplify(shapes, 0.1), THINNEST_MM / 2 + pixel_mm / 2 - radius_mm)
+    outline = shapely.union_all(shrunk)
+    return _in_one_piece(shapely.multipoints(xy_mm).convex_hull.buffer(THINNEST_MM) if outline.is_empty else outline)
+
+
+def merged(outlines: Sequence[shapely.Polygon]) -> shapely.Polygon:
+    if len(outlines) == 1:
+        return outlines[0]
+    together = shapely.union_all(outlines)
+    return _in_one_piece(together.buffer(CLOSED_GAP_MM / 2).buffer(-CLOSED_GAP_MM / 2) | together)
+
+
+def simplified(outline: shapely.Polygon, tolerance_mm: float) -> np.ndarray:
+    """(n, 2) corners, anticlockwise, that still make a valid polygon when rounded for the scene file."""
+    while len((simple := outline.simplify(tolerance_mm)).exterior.coords) > MOST_CORNERS + 1:
+        tolerance_mm *= 1.3
+    corners_mm = np.round(shapely.orient_polygons(simple).exterior.coords[:-1], 2)
+    if shapely.Polygon(corners_mm).is_valid:
+        return corners_mm
+    return simplified(shapely.Polygon(outline.buffer(THINNEST_MM).exterior), tolerance_mm)
+
+
+def sides_mm(outline: shapely.Geometry) -> tuple[float, float]:
+    """The long and the short side of the smallest rectangle round an outline."""
+    corners_mm = shapely.get_coordinates(shapely.oriented_envelope(outline))
+    lengths_mm = np.hypot(*np.diff(corners_mm[:3], axis=0).T)
+    return float(lengths_mm.max()), float(lengths_mm.min())
+
+
+def _smoothed(ring: np.ndarray) -> np.ndarray:
+    """Without the stairs of its pixels, each of which would become a corner."""
+    return sum(np.roll(ring, shift, axis=0) for shift in range(-3, 4)) / 7
+
+
+def _in_one_piece(shape: shapely.Geometry) -> shapely.Polygon:
+    """Closing a gap between two small things can leave them apart. Bridge them, and fill courtyards."""
+    whole, *rest = sorted(shapely.get_parts(shape), key=lambda part: -part.area)
+    while rest:
+        nearest = rest.pop(int(shapely.distance(whole, rest).argmin()))
+        whole = shapely.union_all([whole, nearest, shapely.shortest_line(whole, nearest).buffer(THINNEST_MM)])
+    return shapely.Polygon(max(shapely.get_parts(whole), key=lambda part: part.area).exterior)

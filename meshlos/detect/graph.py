@@ -1,0 +1,83 @@
+"""A mesh as a graph of vertices: its connected parts, its narrowest necks, and its edges cut to length."""
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import breadth_first_order, connected_components, maximum_flow
+
+from meshlos.geometry.mesh import Mesh
+
+FLOW_STEPS_PER_MM = 200  # the solver takes whole numbers
+UNCUTTABLE = 1_000_000
+
+
+def edges_of(faces: np.ndarray) -> np.ndarray:
+    """(3m, 2): each face's edges in turn, in the direction of its winding."""
+    return faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+
+
+def edge_keys(edges: np.ndarray) -> np.ndarray:
+    """One number for an edge, whichever way it runs."""
+    a, b = edges[:, 0].astype(np.int64), edges[:, 1].astype(np.int64)
+    return np.minimum(a, b) << 32 | np.maximum(a, b)
+
+
+def parts(count: int, edges: np.ndarray) -> np.ndarray:
+    """(count,) the number of the connected part that each node is in."""
+    links = coo_array((np.ones(len(edges), bool), (edges[:, 0], edges[:, 1])), shape=(count, count))
+    return connected_components(links, directed=False)[1]
+
+
+def groups(labels: np.ndarray) -> dict[int, np.ndarray]:
+    """The indices that share each label. Negative labels are left out."""
+    labelled = np.flatnonzero(labels >= 0)
+    order = labelled[np.argsort(labels[labelled], kind="stable")]
+    starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
+    return dict(zip(labels[order[starts]].tolist(), np.split(order, starts[1:]), strict=False))
+
+
+def narrowest_cut(edges: np.ndarray, widths_mm: np.ndarray, pulls_mm: np.ndarray) -> np.ndarray:
+    """(n,) bool: the nodes kept by the cheapest cut.
+
+    Cutting an edge costs its width. Losing a node with a positive pull costs that pull, and so does keeping one with
+    a negative pull. An infinite pull fixes a node's side.
+    """
+    count = len(pulls_mm)
+    source, sink = count, count + 1
+    kept, lost = np.flatnonzero(pulls_mm > 0), np.flatnonzero(pulls_mm < 0)
+    tails = np.r_[edges[:, 0], edges[:, 1], np.full(len(kept), source), lost]
+    heads = np.r_[edges[:, 1], edges[:, 0], kept, np.full(len(lost), sink)]
+    costs_mm = np.r_[widths_mm, widths_mm, pulls_mm[kept], -pulls_mm[lost]]
+    steps = np.ceil(np.minimum(costs_mm * FLOW_STEPS_PER_MM, UNCUTTABLE)).astype(np.int32)
+    capacity = csr_array((steps, (tails.astype(np.int32), heads.astype(np.int32))), shape=(count + 2, count + 2))
+    spare = (capacity - maximum_flow(capacity, source, sink).flow) > 0
+    reached = np.zeros(count + 2, bool)
+    reached[breadth_first_order(spare, source, return_predecessors=False)] = True
+    return reached[:count]
+
+
+def with_short_edges(mesh: Mesh, longest_mm: float) -> Mesh:
+    """The same surface with long edges halved until none is left, as a simplified scan has metre-long triangles."""
+    vertices_mm, colours, faces, unseen = mesh.vertices_mm, mesh.colours, mesh.faces, mesh.unseen
+    done = []
+    while True:
+        sides_mm = np.take(vertices_mm, faces[:, [1, 2, 0]], axis=0) - np.take(vertices_mm, faces, axis=0)
+        squares = np.einsum("ijk,ijk->ij", sides_mm, sides_mm)
+        long = np.maximum(np.maximum(squares[:, 0], squares[:, 1]), squares[:, 2]) > longest_mm**2
+        done.append((faces[~long], unseen[~long]))
+        if not long.any():
+            break
+        first = squares[long].argmax(axis=1)
+        a, b, c = np.take_along_axis(faces[long], (first[:, None] + np.arange(3)) % 3, axis=1).T
+        _, once, middle = np.unique(edge_keys(np.c_[a, b]), return_index=True, return_inverse=True)
+        middle += len(vertices_mm)
+        vertices_mm = np.r_[vertices_mm, (vertices_mm[a[once]] + vertices_mm[b[once]]) / 2]
+        colours = None if colours is None else np.r_[colours, colours[a[once]]]
+        faces, unseen = np.r_[np.c_[a, middle, c], np.c_[middle, b, c]], np.tile(unseen[long], 2)
+    faces, unseen = (np.concatenate(column) for column in zip(*done, strict=True))
+    if len(done) == 1:
+        return Mesh(vertices_mm, faces, unseen, colours)
+    # Two faces may halve their shared edge in different rounds, and each then makes its own copy of the middle.
+    old = len(mesh.vertices_mm)
+    _, once, copy_of = np.unique(vertices_mm[old:], axis=0, return_index=True, return_inverse=True)
+    renumbered = np.r_[np.arange(old), old + once[copy_of.ravel()]].astype(np.int32)
+    return Mesh(vertices_mm, renumbered[faces], unseen, colours).select(np.arange(len(faces)))

@@ -1,0 +1,82 @@
+"""Gathers lumps into pieces of terrain: the trees of a wood, a ruin with its rubble."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from meshlos.detect.footprints import CLOSED_GAP_MM, merged
+from meshlos.detect.graph import groups
+from meshlos.detect.kinds import Form, propose_kind
+from meshlos.detect.lumps import SPECK_MM2, Lump
+
+WHOLE_PIECE_MM = 55.0  # anything shorter that lies beside a piece is taken for its rubble
+WHOLE_PIECE_HEIGHT_MM = 15.0
+SMALLEST_AIRBORNE_MM2 = 1500.0
+SPECK_REACH_MM = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Heap:
+    lumps: tuple[Lump, ...]
+    specks: tuple[Lump, ...] = ()  # they may hide something, but are too doubtful to be measured
+
+    @cached_property
+    def faces(self) -> np.ndarray:
+        return np.concatenate([lump.faces for lump in self.lumps])
+
+    @cached_property
+    def outline(self) -> shapely.Polygon:
+        return merged([lump.outline for lump in self.lumps])
+
+    @cached_property
+    def form(self) -> Form:
+        samples_mm = np.concatenate([lump.samples_mm for lump in self.lumps])
+        return Form.of(self.lumps[0].relief, self.faces, samples_mm, self.outline)
+
+    @property
+    def floats(self) -> bool:
+        return all(lump.floats for lump in self.lumps)
+
+
+def gather(lumps: Sequence[Lump]) -> list[Heap]:
+    """Lumps that stand close are one piece, unless each is a whole piece by itself, like houses along an alley."""
+    solid = [Heap((lump,)) for lump in lumps if lump.area_mm2 >= SPECK_MM2]
+    if not solid:
+        return []
+    outlines = np.array([heap.outline for heap in solid])
+    pairs = shapely.STRtree(outlines).query(outlines, "dwithin", CLOSED_GAP_MM).T
+    pairs = pairs[pairs[:, 0] < pairs[:, 1]]
+    gaps_mm = shapely.distance(outlines[pairs[:, 0]], outlines[pairs[:, 1]])
+    heap_of = np.arange(len(solid))
+    kinds = {int(index): {kind} - {None} for index in np.unique(pairs) for kind in [_kind_if_whole(solid[index])]}
+    for (a, b), gap_mm in zip(pairs[np.argsort(gaps_mm)], np.sort(gaps_mm), strict=True):
+        a, b = int(heap_of[a]), int(heap_of[b])
+        if gap_mm == 0 or not (kinds[a] and kinds[b]) or kinds[a] | kinds[b] in ({"wood"}, {"ruin"}):
+            heap_of[heap_of == b] = a
+            kinds[a] |= kinds[b]
+    heaps = [tuple(solid[index].lumps[0] for index in members) for members in groups(heap_of).values()]
+    heaps = [
+        heap
+        for heap in heaps
+        if not all(lump.floats for lump in heap) or sum(lump.area_mm2 for lump in heap) > SMALLEST_AIRBORNE_MM2
+    ]
+    placed = {lump for heap in heaps for lump in heap}
+    return _with_specks(heaps, [lump for lump in lumps if lump not in placed])
+
+
+def _kind_if_whole(heap: Heap) -> str | None:
+    lump = heap.lumps[0]
+    if lump.floats or lump.span_mm < WHOLE_PIECE_MM or lump.top_mm < WHOLE_PIECE_HEIGHT_MM:
+        return None
+    return propose_kind(heap.form)[0] if heap.form.length_mm > WHOLE_PIECE_MM else None
+
+
+def _with_specks(heaps: list[tuple[Lump, ...]], specks: list[Lump]) -> list[Heap]:
+    """A speck far from everything is noise."""
+    tree = shapely.STRtree([shapely.union_all([lump.outline for lump in heap]) for heap in heaps])
+    places = shapely.points(np.reshape([speck.points_mm[:, :2].mean(axis=0) for speck in specks], (-1, 2)))
+    which, nearest = tree.query_nearest(places, max_distance=SPECK_REACH_MM, all_matches=False)
+    return [Heap(heap, tuple(specks[i] for i in which[nearest == index])) for index, heap in enumerate(heaps)]

@@ -1,0 +1,110 @@
+"""Proposes what kind of terrain a piece is, from its shape alone."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+import shapely
+
+from meshlos.detect.footprints import sides_mm
+from meshlos.detect.relief import Relief
+from meshlos.scene.things import Kind
+
+CELL_MM = 3.0
+PLATE_MM = 7.0  # a base plate says nothing about what stands on it
+TALLEST_WALL_MM = 40.0
+THICKEST_WALL_MM = (22.0, 32.0)  # of a low wall, and of the tallest
+
+
+@dataclass(frozen=True)
+class Form:
+    """The measures by which kinds differ. Shares are of the surface above any base plate."""
+
+    height_mm: float
+    length_mm: float
+    width_mm: float
+    fill: float  # of the prism over its footprint, counting all that is under its top
+    skin: float  # its surface, over its footprint
+    upright: float  # share
+    level: float  # share
+    overhung: float  # share
+    thin: float  # share of its sides behind which it ends within a wall's thickness
+    squareness: float  # 1 where all its sides meet at right angles, 0 where they face every way
+
+    @classmethod
+    def of(cls, relief: Relief, faces: np.ndarray, samples_mm: np.ndarray, outline: shapely.Polygon) -> Self:
+        height_mm = float(samples_mm[:, 2].max())
+        skin = float(relief.areas_mm2[faces].sum() / outline.area)
+        high = faces[relief.centres_mm[faces, 2] > min(PLATE_MM, height_mm / 3)]
+        centres_mm, normals, areas_mm2 = relief.centres_mm[high], relief.normals[high], relief.areas_mm2[high]
+        shares = areas_mm2 / max(areas_mm2.sum(), 1e-9)
+        sides = abs(normals[:, 2]) < 0.75
+        side_shares = shares[sides] / max(shares[sides].sum(), 1e-9)
+        bearings = np.exp(1j * np.arctan2(normals[sides, 1], normals[sides, 0]))
+        tops = _Tops(samples_mm, relief.resolution_mm)
+        depth_mm = np.clip(0.3 * height_mm, *THICKEST_WALL_MM) + CELL_MM
+        behind_mm = tops.at(centres_mm[sides, :2] - depth_mm * np.c_[bearings.real, bearings.imag])
+        return cls(
+            height_mm,
+            *sides_mm(outline),
+            fill=tops.mean_over(outline) / height_mm,
+            skin=skin,
+            upright=float(shares[abs(normals[:, 2]) < 0.2].sum()),
+            level=float(shares[normals[:, 2] > 0.95].sum()),
+            overhung=float(shares[normals[:, 2] < -0.3].sum()),
+            thin=float(side_shares[behind_mm < centres_mm[sides, 2] / 2].sum()),
+            squareness=float(abs(side_shares @ bearings**4)),
+        )
+
+    @property
+    def is_trees(self) -> bool:
+        grown = self.squareness < 0.4 and self.upright < 0.55 and self.level < 0.1
+        return grown and self.height_mm > 30 and (self.fill < 0.5 or self.overhung > 0.12) and not self.is_hill
+
+    @property
+    def is_hill(self) -> bool:
+        boxy = self.squareness > 0.75 and self.upright > 0.25
+        return self.height_mm < 0.55 * self.width_mm and self.fill > 0.36 and self.skin < 2.3 and not boxy
+
+
+def propose_kind(form: Form) -> tuple[Kind, str | None]:
+    """The kind, and a doubt where the shape is between two."""
+    if form.height_mm < PLATE_MM:
+        return "other", "It is almost flat. It may be area terrain, a template or a fold in the mat."
+    if form.height_mm < TALLEST_WALL_MM and form.thin > 0.6 and form.length_mm > 1.8 * form.height_mm:
+        return "wall", _close(form.height_mm > TALLEST_WALL_MM - 3, "a wall or a ruin")
+    if form.is_hill and form.width_mm > 50:
+        return "hill", _close(form.height_mm > 0.48 * form.width_mm, "a hill or a rock")
+    if form.is_trees:
+        return "wood", _close(form.squareness > 0.3 or form.level > 0.07, "a wood or rubble")
+    if form.length_mm < 35 or (form.upright < 0.25 and form.squareness < 0.4 and form.fill >= 0.5):
+        return "other", "Its shape fits no usual kind of terrain. Set its kind if the rules depend on it."
+    if form.thin > 0.6 or form.fill < 0.42:
+        return "ruin", _close(form.thin < 0.7 and form.fill > 0.37, "a ruin or a building")
+    return "building", _close(form.thin > 0.5 or form.fill < 0.47, "a building or a ruin")
+
+
+def _close(is_close: bool, choices: str) -> str | None:
+    return f"By its shape it could be {choices}. Check its kind." if is_close else None
+
+
+class _Tops:
+    """The highest surface over each cell of a grid."""
+
+    def __init__(self, samples_mm: np.ndarray, resolution_mm: float) -> None:
+        self._cell_mm = max(CELL_MM, resolution_mm / 2)
+        self._origin_mm = samples_mm[:, :2].min(axis=0) - 3 * self._cell_mm
+        cells = ((samples_mm[:, :2] - self._origin_mm) / self._cell_mm).astype(int)
+        tops_mm = np.zeros(cells.max(axis=0) + 4, np.float32)
+        np.maximum.at(tops_mm.reshape(-1), cells @ [tops_mm.shape[1], 1], samples_mm[:, 2].astype(np.float32))
+        self._z_mm = cv2.morphologyEx(tops_mm, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+
+    def at(self, xy_mm: np.ndarray) -> np.ndarray:
+        cells = ((xy_mm - self._origin_mm) / self._cell_mm).astype(int).clip(0, np.array(self._z_mm.shape) - 1)
+        return self._z_mm[cells[:, 0], cells[:, 1]]
+
+    def mean_over(self, outline: shapely.Polygon) -> float:
+        x_mm, y_mm = (np.indices(self._z_mm.shape) + 0.5) * self._cell_mm + self._origin_mm[:, None, None]
+        inside = shapely.contains_xy(outline, x_mm, y_mm)
+        return float(self._z_mm[inside].mean() if inside.any() else self._z_mm.max())

@@ -1,0 +1,135 @@
+"""The connected parts of what is left once the figures are taken out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from meshlos.detect.figures import NOBODY
+from meshlos.detect.footprints import outline_of, sides_mm
+from meshlos.detect.graph import edges_of, groups, parts
+from meshlos.detect.relief import Relief
+
+DIE_MM = (9.0, 26.0)
+THICKEST_TOKEN_MM = 5.5
+WIDEST_TOKEN_MM = 56.0
+THICKEST_CARD_MM = 2.2
+SPECK_MM2 = 150.0
+FRAGMENT_REACH_MM = 14.0
+LONGEST_FRAGMENT_MM = 90.0
+
+
+@dataclass(frozen=True, eq=False)
+class Lump:
+    relief: Relief
+    faces: np.ndarray
+    vertices: np.ndarray  # those above the floor that no figure owns
+
+    @cached_property
+    def points_mm(self) -> np.ndarray:
+        return self.relief.mesh.vertices_mm[self.vertices]
+
+    @cached_property
+    def top_mm(self) -> float:
+        return float(self.points_mm[:, 2].max())
+
+    @cached_property
+    def bottom_mm(self) -> float:
+        return float(self.relief.mesh.vertices_mm[:, 2][self.relief.mesh.faces[self.faces]].min())
+
+    @cached_property
+    def area_mm2(self) -> float:
+        return float(self.relief.areas_mm2[self.faces].sum())
+
+    @cached_property
+    def span_mm(self) -> float:
+        return float(np.hypot(*np.ptp(self.points_mm[:, :2], axis=0)))
+
+    @property
+    def floats(self) -> bool:
+        return self.bottom_mm > self.relief.floor_mm + self.relief.resolution_mm
+
+    @cached_property
+    def samples_mm(self) -> np.ndarray:
+        """Points over the surface from the floor up, with those where it passes through the floor."""
+        edges, vertices_mm = edges_of(self.relief.mesh.faces[self.faces]), self.relief.mesh.vertices_mm
+        start_mm, end_mm = np.take(vertices_mm, edges[:, 0], axis=0), np.take(vertices_mm, edges[:, 1], axis=0)
+        # Blur spreads the foot of a wall, so a coarse capture is outlined higher up; but below the top of a plate.
+        level_mm = min(max(self.relief.floor_mm, min(0.55 * self.relief.resolution_mm, 2.2)), 0.9 * self.top_mm)
+        start_up, end_up = start_mm[:, 2] > level_mm, end_mm[:, 2] > level_mm
+        level = start_up & end_up & (edges[:, 0] < edges[:, 1])
+        through = start_up != end_up
+        high_mm, low_mm = start_mm[through], end_mm[through]
+        crossing_mm = low_mm + (high_mm - low_mm) * (level_mm - low_mm[:, 2:]) / (high_mm[:, 2:] - low_mm[:, 2:])
+        points_mm = self.points_mm[self.points_mm[:, 2] > level_mm]
+        return np.concatenate([points_mm, (start_mm[level] + end_mm[level]) / 2, crossing_mm])
+
+    @cached_property
+    def outline(self) -> shapely.Polygon:
+        return outline_of(self.samples_mm[:, :2])
+
+    @property
+    def is_flat_clutter(self) -> bool:
+        """A token, a card, a crease in the mat, or a crumb left beside a base."""
+        floor_mm = self.relief.floor_mm
+        if self.top_mm < max(THICKEST_TOKEN_MM, 2 * floor_mm) and self.span_mm < WIDEST_TOKEN_MM * np.sqrt(2):
+            return True
+        return bool(np.percentile(self.points_mm[:, 2], 90) < max(THICKEST_CARD_MM, 1.6 * floor_mm))
+
+    @property
+    def is_die(self) -> bool:
+        """As tall as it is wide each way, with a level top. Blur takes from its height and adds to its width."""
+        blur_mm = self.relief.resolution_mm
+        if self.floats or not DIE_MM[0] - blur_mm / 2 < self.top_mm < DIE_MM[1] or self.span_mm > 3 * DIE_MM[1]:
+            return False
+        upper_mm = self.samples_mm[self.samples_mm[:, 2] > 0.4 * self.top_mm, :2]
+        hull = shapely.multipoints(upper_mm).convex_hull
+        if hull.area == 0:
+            return False
+        cubic = max(abs(side_mm - self.top_mm) for side_mm in sides_mm(hull)) < 0.15 * self.top_mm + blur_mm
+        lid = self.relief.centres_mm[self.faces, 2] > self.top_mm - 1 - blur_mm
+        lid_mm2 = (self.relief.areas_mm2[self.faces] * self.relief.normals[self.faces, 2].clip(0))[lid].sum()
+        return bool(cubic and lid_mm2 > 0.55 * hull.area)
+
+
+def face_owners(relief: Relief, owners: np.ndarray) -> np.ndarray:
+    """A face goes with most of its corners. The bare table has no say."""
+    a, b, c = owners[relief.mesh.faces].T
+    standing = ((owners == NOBODY) & (relief.mesh.vertices_mm[:, 2] > relief.floor_mm))[relief.mesh.faces]
+    first = np.where(
+        standing[:, 0].astype(int) + standing[:, 1] + standing[:, 2] > 1, NOBODY, np.maximum(a, np.maximum(b, c))
+    )
+    return np.where((a == b) & (a != NOBODY), a, np.where((c != NOBODY) & ((c == a) | (c == b)), c, first))
+
+
+def find_lumps(relief: Relief, owners: np.ndarray) -> list[Lump]:
+    standing = (owners == NOBODY) & (relief.mesh.vertices_mm[:, 2] > relief.floor_mm)
+    edges = edges_of(relief.mesh.faces)
+    labels = np.where(standing, parts(len(owners), edges[standing[edges[:, 0]] & standing[edges[:, 1]]]), -1)
+    a, b, c = labels[relief.mesh.faces].T
+    faces = groups(np.where(face_owners(relief, owners) == NOBODY, np.maximum(a, np.maximum(b, c)), -1))
+    vertices = groups(labels)
+    return [Lump(relief, faces[label], vertices[label]) for label in faces]
+
+
+def return_fragments(relief: Relief, lumps: Sequence[Lump], owners: np.ndarray) -> list[Lump]:
+    """Give each floating part to the figure that is nearest, in `owners`, unless terrain is nearer. Gives the rest."""
+    loose = [lump for lump in lumps if lump.floats and lump.span_mm < LONGEST_FRAGMENT_MM]
+    settled = (owners != NOBODY) | (relief.mesh.vertices_mm[:, 2] > relief.floor_mm)
+    for lump in loose:
+        settled[lump.vertices] = False
+    for lump in sorted(loose, key=lambda lump: lump.bottom_mm):
+        near = relief.faces_near(lump.points_mm[:, :2].mean(axis=0), lump.span_mm + FRAGMENT_REACH_MM)
+        vertices = relief.mesh.faces[near].ravel()
+        if (owners[vertices] != NOBODY).any():
+            vertices = vertices[settled[vertices]]
+            gaps_mm, _ = KDTree(lump.points_mm).query(
+                relief.mesh.vertices_mm[vertices], distance_upper_bound=FRAGMENT_REACH_MM
+            )
+            if np.isfinite(gaps_mm).any():
+                owners[lump.vertices] = owners[vertices[gaps_mm.argmin()]]
+        settled[lump.vertices] = True
+    return [lump for lump in lumps if owners[lump.vertices[0]] == NOBODY]

@@ -1,0 +1,71 @@
+"""The playing area from straight above, for drawing under top views."""
+
+import cv2
+import numpy as np
+
+from meshlos.detect.relief import Relief
+from meshlos.surface.levelled import Surface
+
+PIXEL_MM = 0.8
+MOST_PIXELS = 2000
+GROUND_CELL_PX = 4
+PLAIN_GROUND = (214, 212, 204)
+PLAIN_THING = (176, 178, 182)
+SUN = np.array([-0.4, 0.45, 0.8])
+SHADE_PX = 4.0
+JPEG_QUALITY = 85
+
+
+def top_picture(surface: Surface, relief: Relief | None) -> bytes:
+    """A JPEG, edge to edge, with +Y up."""
+    size_mm = np.array(surface.size_mm)
+    size_px = np.maximum(np.round(size_mm / max(PIXEL_MM, size_mm.max() / MOST_PIXELS)), GROUND_CELL_PX).astype(int)
+    image = cv2.resize(_ground(surface, size_px // GROUND_CELL_PX), tuple(size_px), interpolation=cv2.INTER_LINEAR)
+    if relief:
+        image = _with_relief(image, relief, size_mm / size_px)
+    return cv2.imencode(".jpg", image[::-1, :, ::-1], [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+
+
+def _cells(xy_mm: np.ndarray, cell_mm: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return (xy_mm / cell_mm).astype(int).clip(0, counts - 1) @ [1, counts[0]]
+
+
+def _ground(surface: Surface, counts: np.ndarray) -> np.ndarray:
+    """The mean colour of the ground's vertices in each cell, spread into the cells that have none."""
+    mesh = surface.mesh
+    bare = abs(mesh.vertices_mm[:, 2]) < max(1.0, surface.error_mm)
+    if mesh.colours is None or not bare.any():
+        return np.full((counts[1], counts[0], 3), PLAIN_GROUND, np.uint8)
+    cells = _cells(mesh.vertices_mm[bare, :2], np.array(surface.size_mm) / counts, counts)
+    sums = [np.bincount(cells, weights, counts.prod()) for weights in (*mesh.colours[bare].T, None)]
+    filled = _spread(np.stack(sums, axis=1).reshape(counts[1], counts[0], 4).astype(np.float32))
+    return (filled[..., :3] / filled[..., 3:]).astype(np.uint8)
+
+
+def _spread(sums: np.ndarray) -> np.ndarray:
+    """Colours and their weight, with a little of every coarser scale added so that no weight is zero."""
+    if max(sums.shape[:2]) == 1:
+        return sums
+    return sums + 0.2 * cv2.resize(_spread(cv2.pyrDown(sums)), sums.shape[1::-1])
+
+
+def _with_relief(image: np.ndarray, relief: Relief, pixel_mm: np.ndarray) -> np.ndarray:
+    rows, columns = image.shape[:2]
+    counts = np.array([columns, rows]) // GROUND_CELL_PX
+    busy = np.zeros(counts.prod(), np.uint8)
+    busy[_cells(relief.centres_mm[:, :2], pixel_mm * [columns, rows] / counts, counts)] = 1
+    busy = cv2.dilate(busy.reshape(counts[::-1]), np.ones((3, 3), np.uint8))
+    pixels = np.flatnonzero(cv2.resize(busy, (columns, rows), interpolation=cv2.INTER_NEAREST))
+    sky_mm = float(relief.mesh.vertices_mm[:, 2].max()) + 1
+    z_mm, faces = relief.drop((np.c_[pixels % columns, pixels // columns] + 0.5) * pixel_mm, sky_mm, sky_mm)
+    pixels, z_mm, faces = pixels[faces >= 0], z_mm[faces >= 0], faces[faces >= 0]
+
+    colours = relief.mesh.colours
+    paint = PLAIN_THING if colours is None else sum(colours[corner] / np.float32(3) for corner in relief.mesh.faces.T)
+    lit = (0.5 + 0.7 * abs(relief.normals @ SUN))[:, None] * paint
+    image.reshape(-1, 3)[pixels] = np.take(lit.clip(0, 255).astype(np.uint8), faces, axis=0)
+    heights = np.zeros((rows, columns), np.float32)
+    heights.reshape(-1)[pixels] = np.sqrt(z_mm.clip(0))
+    sunk = (cv2.GaussianBlur(heights, (0, 0), SHADE_PX) - heights).clip(0)  # darker beside what is taller
+    light = (255 - (60 * sunk).clip(0, 110)).astype(np.uint8)
+    return cv2.multiply(image, cv2.merge([light] * 3), scale=1 / 255)

@@ -1,0 +1,94 @@
+"""What stands above the bare table, ready to be probed."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from meshlos.detect.graph import with_short_edges
+from meshlos.geometry.mesh import Mesh
+from meshlos.geometry.rays import RayScene
+from meshlos.surface.levelled import Surface
+
+LOWEST_FLOOR_MM = 1.2  # above cards, paper and the creases of a mat
+HIGHEST_FLOOR_MM = 8.0
+FLOOR_SIGMAS = 5.0
+GROUND_BAND_MM = 6.0
+LONGEST_EDGE_MM = 9.0
+UNRESOLVED_MM = 8.0  # from this resolution on, a figure is a lump with no base
+
+
+@dataclass(frozen=True, eq=False)
+class Relief:
+    """The faces that rise from the ground, in order of x."""
+
+    mesh: Mesh
+    centres_mm: np.ndarray  # (m, 3)
+    normals: np.ndarray  # (m, 3)
+    areas_mm2: np.ndarray  # (m,)
+    rays: RayScene
+    x_mm: np.ndarray  # (m,) the centres' x, contiguous for searching
+    floor_mm: float  # anything lower may be bare ground
+    resolution_mm: float
+    error_mm: float
+
+    @classmethod
+    def of(cls, surface: Surface) -> Self | None:
+        """None for a bare table."""
+        floor_mm = _floor_mm(surface.mesh)
+        above = (surface.mesh.vertices_mm[:, 2] > floor_mm / 2)[surface.mesh.faces]
+        raised = above[:, 0] | above[:, 1] | above[:, 2]
+        if not raised.any():
+            return None
+        mesh = with_short_edges(surface.mesh.select(raised), max(LONGEST_EDGE_MM, 2 * surface.resolution_mm))
+        vertices_mm = mesh.vertices_mm.astype(float)
+        order = np.argsort(np.take(vertices_mm[:, 0], mesh.faces) @ np.ones(3))
+        mesh = Mesh(vertices_mm, np.take(mesh.faces, order, axis=0), mesh.unseen[order], mesh.colours)
+        centres_mm, normals, areas_mm2 = face_measures(mesh)
+        rays = RayScene(mesh.vertices_mm, mesh.faces)
+        x_mm = centres_mm[:, 0].copy()
+        return cls(mesh, centres_mm, normals, areas_mm2, rays, x_mm, floor_mm, surface.resolution_mm, surface.error_mm)
+
+    @property
+    def resolves_figures(self) -> bool:
+        return self.resolution_mm < UNRESOLVED_MM
+
+    def faces_near(self, centre_mm: np.ndarray, reach_mm: float) -> np.ndarray:
+        """The faces, at any height, whose centres are in a square about a point."""
+        first, last = np.searchsorted(self.x_mm, [centre_mm[0] - reach_mm, centre_mm[0] + reach_mm])
+        return first + np.flatnonzero(abs(self.centres_mm[first:last, 1] - centre_mm[1]) < reach_mm)
+
+    def drop(self, xy_mm: np.ndarray, from_mm: np.ndarray | float, depth_mm: float) -> tuple[np.ndarray, np.ndarray]:
+        """The height of the first surface under each point, and the face there.
+
+        The face is -1 for the bare table. The height is NaN where nothing is within the depth.
+        """
+        starts_mm = np.empty((len(xy_mm), 3))
+        starts_mm[:, :2], starts_mm[:, 2] = xy_mm, from_mm
+        faces = self.rays.first_face(starts_mm, np.broadcast_to([0, 0, -depth_mm], starts_mm.shape))
+        z_mm = np.where(starts_mm[:, 2] <= depth_mm, 0.0, np.nan)
+        hit = np.flatnonzero(faces >= 0)
+        normals, centres_mm = np.take(self.normals, faces[hit], axis=0), np.take(self.centres_mm, faces[hit], axis=0)
+        run = np.einsum("ij,ij->i", normals[:, :2], centres_mm[:, :2] - starts_mm[hit, :2])
+        z_mm[hit] = centres_mm[:, 2] + run / np.copysign(np.maximum(abs(normals[:, 2]), 0.01), normals[:, 2])
+        return z_mm, faces
+
+    def upness(self, faces: np.ndarray) -> np.ndarray:
+        """The upward part of each face's normal; 1 for the bare table."""
+        return np.where(faces < 0, 1.0, self.normals[faces, 2])
+
+
+def face_measures(mesh: Mesh) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each face's centre, unit normal and area."""
+    a, b, c = (np.take(mesh.vertices_mm, corner, axis=0) for corner in mesh.faces.T)
+    across = np.cross(b - a, c - a)
+    doubled = np.sqrt(np.einsum("ij,ij->i", across, across))
+    return (a + b + c) / 3, across / np.maximum(doubled, 1e-12)[:, None], doubled / 2
+
+
+def _floor_mm(mesh: Mesh) -> float:
+    """Judged from the dips alone, since bases and plates make the ground look rougher above than it is."""
+    z_mm = mesh.vertices_mm[:, 2]
+    dips_mm = -z_mm[(z_mm < 0) & (z_mm > -GROUND_BAND_MM)]
+    sigma_mm = 1.48 * float(np.median(dips_mm)) if len(dips_mm) else 0.0
+    return float(np.clip(FLOOR_SIGMAS * sigma_mm, LOWEST_FLOOR_MM, HIGHEST_FLOOR_MM))

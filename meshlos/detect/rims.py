@@ -1,0 +1,95 @@
+"""Finds every low step between two level surfaces, at any height. The rims of bases are among them."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from meshlos.detect.relief import Relief
+
+THINNEST_MM = 1.1
+THICKEST_MM = 7.5
+REACHES_MM = (2.2, 3.8, 5.4, 7.0)  # how far to either side the level surface is sought: blur widens a rim
+LEVEL_UPNESS = 0.975  # a slope of 13 degrees
+LEVEL_RISE_MM = 0.25  # from one reach to the next
+SLOPING_UPNESS = (-0.6, 0.985)
+
+
+@dataclass(frozen=True, eq=False)
+class Rims:
+    """Short lengths of the line halfway up each step."""
+
+    xy_mm: np.ndarray  # (n, 2)
+    outward: np.ndarray  # (n, 2) unit vectors, down the step
+    length_mm: np.ndarray
+    foot_mm: np.ndarray  # the height of the lower surface
+    rise_mm: np.ndarray
+    run_mm: np.ndarray  # how far the step spreads sideways, by blur or by a bevel
+
+    def __len__(self) -> int:
+        return len(self.length_mm)
+
+    def select(self, which: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def near(self, centre_mm: np.ndarray, reach_mm: float, foot_mm: float, slack_mm: float) -> Self:
+        """Those in a square about a point and on one level. Needs the order of x that `find_rims` gives."""
+        first, last = np.searchsorted(self.xy_mm[:, 0], [centre_mm[0] - reach_mm, centre_mm[0] + reach_mm])
+        close = abs(self.xy_mm[first:last, 1] - centre_mm[1]) < reach_mm
+        return self.select(first + np.flatnonzero(close & (abs(self.foot_mm[first:last] - foot_mm) < slack_mm)))
+
+
+def find_rims(relief: Relief) -> Rims:
+    upness = relief.normals[:, 2]
+    sloping = (upness > SLOPING_UPNESS[0]) & (upness < SLOPING_UPNESS[1])
+    faces = np.flatnonzero(sloping & ~relief.mesh.unseen & (relief.areas_mm2 > 1e-9))
+    foot_mm = _level_beside(relief, faces, 1, above_mm=0.5)
+    faces, foot_mm = faces[np.isfinite(foot_mm)], foot_mm[np.isfinite(foot_mm)]
+    top_mm = _level_beside(relief, faces, -1, above_mm=THICKEST_MM - 1.5)
+    rise_mm, middle_mm = top_mm - foot_mm, (top_mm + foot_mm) / 2
+    corners_mm = relief.mesh.vertices_mm[relief.mesh.faces[faces]]
+    crossed = (corners_mm[..., 2].min(axis=1) < middle_mm) & (corners_mm[..., 2].max(axis=1) > middle_mm)
+    step = crossed & (rise_mm > max(THINNEST_MM, 0.7 * relief.floor_mm)) & (rise_mm < THICKEST_MM)
+    start_mm, end_mm = crossings(corners_mm[step], middle_mm[step])
+    normals = relief.normals[faces[step]]
+    sideways = np.hypot(normals[:, 0], normals[:, 1])
+    rims = Rims(
+        xy_mm=(start_mm + end_mm) / 2,
+        outward=normals[:, :2] / sideways[:, None],
+        length_mm=np.linalg.norm(end_mm - start_mm, axis=1),
+        foot_mm=foot_mm[step],
+        rise_mm=rise_mm[step],
+        run_mm=rise_mm[step] * normals[:, 2] / sideways,
+    )
+    return rims.select(np.argsort(rims.xy_mm[:, 0]))
+
+
+def crossings(corners_mm: np.ndarray, z_mm: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """The two (n, 2) ends of the line where each of (n, 3, 3) triangles passes through its height."""
+    above_mm = corners_mm[..., 2] - np.reshape(z_mm, (-1, 1))
+    above = above_mm > 0
+    alone = (above == (above.sum(axis=1) == 1)[:, None]).argmax(axis=1)
+    rows = np.arange(len(alone))
+
+    def towards(other: np.ndarray) -> np.ndarray:
+        share = above_mm[rows, alone] / (above_mm[rows, alone] - above_mm[rows, other])
+        return corners_mm[rows, alone, :2] * (1 - share[:, None]) + corners_mm[rows, other, :2] * share[:, None]
+
+    return towards((alone + 1) % 3), towards((alone + 2) % 3)
+
+
+def _level_beside(relief: Relief, faces: np.ndarray, side: int, above_mm: float) -> np.ndarray:
+    """The height of the nearest level surface in front of each face (side 1) or behind it (-1), or NaN."""
+    centres_mm, outward = np.take(relief.centres_mm, faces, axis=0), np.take(relief.normals, faces, axis=0)[:, :2]
+    outward = side * outward / np.hypot(*outward.T)[:, None]
+    level_mm = np.full(len(faces), np.nan)
+    open_, last_mm = np.arange(len(faces)), np.full(len(faces), np.nan)
+    for reach_mm in REACHES_MM:
+        xy_mm = centres_mm[open_, :2] + reach_mm * outward[open_]
+        z_mm, hit = relief.drop(xy_mm, centres_mm[open_, 2] + above_mm, THICKEST_MM)
+        upness = relief.upness(hit)
+        level = (upness > LEVEL_UPNESS) | (abs(z_mm - last_mm) < LEVEL_RISE_MM)
+        level_mm[open_[level]] = z_mm[level]
+        going = ~level & (upness > 0)
+        open_, last_mm = open_[going], z_mm[going]
+    return level_mm

@@ -1,0 +1,81 @@
+"""Turns what was found into the scene's models and pieces, with their errors and doubts."""
+
+import numpy as np
+
+from meshlos.detect import catalogue
+from meshlos.detect.bodies import Build
+from meshlos.detect.figures import FAIRLY_SEEN, SLIGHT_CONTACT_MM, Figure
+from meshlos.detect.footprints import simplified
+from meshlos.detect.heaps import Heap
+from meshlos.detect.kinds import propose_kind
+from meshlos.detect.relief import Relief
+from meshlos.geometry.plane import as_points
+from meshlos.scene.things import EYE_SHARE, Model, Piece
+
+UNNUMBERED = "?"
+GUESSED_BASE_ERROR_MM = 4.0
+MUCH_UNSEEN = 0.3  # of a thing's surface
+
+
+def model_of(relief: Relief, figure: Figure, faces: np.ndarray, standard_mm: catalogue.Size | None) -> Model:
+    footing, blur_mm = figure.footing, relief.resolution_mm
+    corners_mm = relief.mesh.vertices_mm[relief.mesh.faces[faces]]
+    build = Build.of(corners_mm, footing.elevation_mm)
+    body_mm = build.head_mm(blur_mm) - footing.elevation_mm
+    base, facing_deg = catalogue.base_of(footing, standard_mm)
+    doubts = _figure_doubts(figure, standard_mm) | _unseen_doubt(relief, faces)
+    return Model(
+        id=UNNUMBERED,
+        position_mm=as_points([footing.shape.centre_mm])[0],
+        base=base,
+        facing_deg=facing_deg,
+        elevation_mm=round(footing.elevation_mm, 1),
+        height_mm=round(build.height_mm, 1),
+        eye_mm=round(EYE_SHARE * body_mm, 1),
+        body_mm=round(body_mm, 1) if body_mm < build.height_mm else None,
+        error_mm=_widened_mm(relief, doubts),
+        doubts=tuple(doubts),
+    )
+
+
+def piece_of(relief: Relief, heap: Heap) -> Piece:
+    kind, kind_doubt = propose_kind(heap.form)
+    doubts = ({kind_doubt: 0.0} if kind_doubt else {}) | _unseen_doubt(relief, heap.faces)
+    if heap.floats:
+        doubts["The capture shows nothing holding it up. Its lower part may be missing."] = relief.error_mm
+    return Piece(
+        id=UNNUMBERED,
+        kind=kind,
+        footprint_mm=as_points(simplified(heap.outline, 0.6 + 0.15 * relief.resolution_mm)),
+        height_mm=round(heap.form.height_mm, 1),
+        error_mm=_widened_mm(relief, doubts),
+        doubts=tuple(doubts),
+    )
+
+
+def _figure_doubts(figure: Figure, standard_mm: catalogue.Size | None) -> dict[str, float]:
+    """Each doubt, with the error that it adds."""
+    footing, doubts = figure.footing, {}
+    if not footing.seen_share:
+        doubts["No base shows under it, so the size and place of its base are guesses."] = GUESSED_BASE_ERROR_MM
+    elif footing.seen_share < FAIRLY_SEEN:
+        doubts["Less than half of its base's rim shows. Check the base's size."] = catalogue.size_error_mm(footing)
+    elif standard_mm is None:
+        doubts["Its base is not a standard size, so it is given as measured."] = 0.0
+    if figure.contact_mm > SLIGHT_CONTACT_MM:
+        doubts["It touches something, and the capture does not show where one ends and the other begins."] = 1.0
+    if figure.build.is_block:
+        doubts["It stands on a base, but is shaped like a block. It may be a marker or scenery."] = 0.0
+    return doubts
+
+
+def _unseen_doubt(relief: Relief, faces: np.ndarray) -> dict[str, float]:
+    areas_mm2 = relief.areas_mm2[faces] * (relief.normals[faces, 2] > -0.5)  # nobody expects to see undersides
+    if areas_mm2[relief.mesh.unseen[faces]].sum() <= MUCH_UNSEEN * areas_mm2.sum():
+        return {}
+    return {"Much of it was not captured. Go round it again to be sure of its shape.": relief.error_mm}
+
+
+def _widened_mm(relief: Relief, doubts: dict[str, float]) -> float | None:
+    added_mm = list(doubts.values())
+    return round(float(np.linalg.norm([relief.error_mm, *added_mm])), 2) if any(added_mm) else None
