@@ -71,9 +71,7 @@ def _settle(obstacles: Obstacles, evidence: Evidence, result: Firmness, seen: bo
 
     first = probe(_choose(evidence, state, seen, HIDDEN_PROBES))
     unknown = first.rests_on_the_unknown()
-    _note_edges(result, first, first.shots, errors_mm)
-    first.shots = first.shots & ~unknown
-    close = first.fails_within(errors_mm)
+    close = first.fails_within(errors_mm, ~unknown)
     _note_edges(result, first, first.shots, errors_mm)
     result.unknown |= unknown
     result.certain &= ~(unknown | close)
@@ -83,13 +81,16 @@ def _settle(obstacles: Obstacles, evidence: Evidence, result: Firmness, seen: bo
     mine = evidence.seen == seen
     result.margin_mm[mine] = held_mm[mine]
     if margins:
-        ladder = probe(_choose(evidence, state, seen, HIDDEN_MARGIN_PROBES) | _only(state, first.edges.ray))
-        if not seen:
-            ladder.shots = ladder.shots & ~unknown  # what is behind a hole in the scan has no margin
-        margin_mm = ladder.margins_mm(held_mm, np.where(close, result.error_mm, np.inf))
-        _note_edges(result, ladder, ladder.shots & result.certain, errors_mm)
+        ladder = (
+            first
+            if seen
+            else probe(_choose(evidence, state, seen, HIDDEN_MARGIN_PROBES) | _only(state, first.edges.ray))
+        )
+        measured = ladder.shots & (seen | ~unknown)  # what is behind a hole in the scan has no margin
+        margin_mm = ladder.margins_mm(held_mm, np.where(close, result.error_mm, np.inf), measured)
+        _note_edges(result, ladder, measured & ~unknown, errors_mm)
         floor_mm = np.where(result.certain, np.minimum(result.error_mm, MARGIN_CAP_MM), 0.0)
-        result.margin_mm[ladder.shots] = np.maximum(margin_mm, floor_mm)[ladder.shots]
+        result.margin_mm[measured] = np.maximum(margin_mm, floor_mm)[measured]
 
 
 def _note_edges(result: Firmness, probe: Probe, shots: np.ndarray, errors_mm: np.ndarray) -> None:

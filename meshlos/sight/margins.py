@@ -1,6 +1,6 @@
 """How far things may move before a call flips.
 
-Moving an obstacle is the same as shifting the rays the other way, so each probe ray is cast again in eight shifted
+Moving an obstacle is the same as shifting the rays the other way, so each probe ray is cast again as a ring of shifted
 copies. A free ray holds while no copy touches anything. A stopped ray holds while one obstacle stops every copy,
 on surface that was observed. Moving the observer or the target shifts a ray by less, so the obstacles set the margin.
 """
@@ -13,7 +13,7 @@ from meshlos.geometry.lengths import MARGIN_CAP_MM
 from meshlos.sight.obstacles import ABOVE_TABLE_MM, Obstacles, Stops
 from meshlos.sight.views import Rays, compass
 
-SHIFTS = compass(8)
+NO_SHIFT, RING, FINE_RING = np.zeros((1, 2), np.float32), compass(8), compass(16)
 RUNGS_MM = np.array([0.75, 1.5, 3.0, 5.5, 9.0, 14.0, 19.5, MARGIN_CAP_MM])  # close enough not to step over a wall
 FOOT_MM = 1.5  # a shifted ray stays this far above the table: the foot of a scanned piece is ragged
 
@@ -48,7 +48,7 @@ class Probe:
         self._starts_mm, self._ends_mm = (
             a.reshape(-1, 3).take(self.numbers, 0) for a in (rays.starts_mm, rays.ends_mm)
         )
-        self._shifts = (SHIFTS @ axes[:, :2]).astype(np.float32)
+        self._sideways = axes[:, :2].astype(np.float32)
         self._patch_mm = rays.patch_mm
         self.shots = chosen.any(axis=1)
         # Pairs of a ray and an obstacle, in order of obstacle.
@@ -62,58 +62,55 @@ class Probe:
         self._solid = ~obstacles.is_haze[self._obstacle]
         count = len(chosen)
         self.edges = Edges(np.full(count, -1), np.full(count, -1), np.zeros((count, 2)))
-        self._steady = np.arange(len(self.numbers))  # rays that came through the last test
+        self._intact = np.ones(len(self._ray), bool)
 
     def rests_on_the_unknown(self) -> np.ndarray:
         """(shots,) bool: seen only across haze, or hidden only by faces that nobody observed."""
         tried = np.flatnonzero(~self._solid & (self._gap_mm <= 0)) if self._seen else np.arange(len(self._ray))
-        gave = self._cast(tried, np.zeros((len(tried), 1, 3), np.float32))
-        return self._judge(np.ones(len(self._ray), bool), tried, gave, self.shots)[0]
+        return self._test(tried, np.zeros(len(tried)), NO_SHIFT, self.shots)[0]
 
-    def fails_within(self, errors_mm: np.ndarray) -> np.ndarray:
-        """(shots,) bool: whether the call flips within the (shots, obstacles) errors."""
-        error_mm = errors_mm[self._pair_shot, self._obstacle]
-        intact, flipped = np.ones(len(self._ray), bool), np.zeros(len(self.shots), bool)
-        for share in (0.5, 1.0) if self._seen else (1.0,):  # stopped rays lie close enough to need no halfway step
+    def fails_within(self, errors_mm: np.ndarray, shots: np.ndarray) -> np.ndarray:
+        """(shots,) bool: which of these calls flip within the (shots, obstacles) errors."""
+        error_mm, open_ = errors_mm[self._pair_shot, self._obstacle], self.shots & shots
+        before, flipped = self._intact, np.zeros(len(open_), bool)
+        # Stopped rays lie so close together that they need neither the halfway step nor the finer ring.
+        for share, ring in ((0.5, RING), (1.0, FINE_RING)) if self._seen else ((1.0, RING),):
             radius_mm = share * error_mm
-            tried = np.flatnonzero(intact & (radius_mm > 0) & (self._gap_mm <= radius_mm) & ~flipped[self._pair_shot])
-            now, intact = self._judge(intact, tried, self._shifted(tried, radius_mm[tried]), self.shots & ~flipped)
-            flipped |= now
+            wanted = self._intact & (open_ & ~flipped)[self._pair_shot] & (radius_mm > 0) & (self._gap_mm <= radius_mm)
+            flipped |= self._test(np.flatnonzero(wanted), radius_mm[wanted], ring, open_ & ~flipped)[0]
+        self._intact = np.where(flipped[self._pair_shot], before, self._intact)
         return flipped
 
-    def margins_mm(self, low_mm: np.ndarray, high_mm: np.ndarray) -> np.ndarray:
+    def margins_mm(self, low_mm: np.ndarray, high_mm: np.ndarray, shots: np.ndarray) -> np.ndarray:
         """Climb from a radius known to hold, then halve the step in which the call flips. Unknown highs are inf."""
-        low_mm, high_mm, intact = low_mm.copy(), high_mm.copy(), np.ones(len(self._ray), bool)
-        wanted = self._solid.copy()
-        while (
-            open_ := self.shots & (low_mm < MARGIN_CAP_MM) & (high_mm - low_mm > (0.1 + low_mm / 20).clip(0, 0.6))
-        ).any():
+        low_mm, high_mm, worth = low_mm.copy(), high_mm.copy(), self._solid.copy()
+        while True:
+            open_ = (
+                self.shots & shots & (low_mm < MARGIN_CAP_MM) & (high_mm - low_mm > (0.1 + low_mm / 20).clip(0, 0.6))
+            )
+            if not open_.any():
+                return np.minimum((low_mm + high_mm) / 2, MARGIN_CAP_MM)
             rung_mm = RUNGS_MM[np.searchsorted(RUNGS_MM, low_mm + 0.2).clip(0, len(RUNGS_MM) - 1)]
-            radius_mm = np.where(np.isfinite(high_mm), np.minimum((low_mm + high_mm) / 2, rung_mm), rung_mm)
+            radius_mm = np.minimum((low_mm + high_mm) / 2, rung_mm)
             pair_radius_mm = radius_mm[self._pair_shot]
-            tried = np.flatnonzero(wanted & intact & open_[self._pair_shot] & (self._gap_mm <= pair_radius_mm))
-            flipped, after = self._judge(intact, tried, self._shifted(tried, pair_radius_mm[tried]), open_)
-            undone = flipped[self._pair_shot]
-            wanted &= ~(undone & ~self._lost(after)[self._ray])  # what held further out holds nearer in
-            intact = np.where(undone, intact, after)
+            wanted = worth & self._intact & open_[self._pair_shot] & (self._gap_mm <= pair_radius_mm)
+            flipped, lost = self._test(np.flatnonzero(wanted), pair_radius_mm[wanted], RING, open_)
+            worth &= ~flipped[self._pair_shot] | lost[self._ray]  # what held further out holds nearer in
             high_mm[flipped], low_mm[open_ & ~flipped] = radius_mm[flipped], radius_mm[open_ & ~flipped]
-        return np.minimum((low_mm + high_mm) / 2, MARGIN_CAP_MM)
 
     def witnesses(self) -> np.ndarray:
         """(shots,) the number of the ray that gave way last, or else of the first that never did."""
         numbers = np.full(len(self.shots), -1)
         numbers[self._shot[::-1]] = self.numbers[::-1]
-        numbers[self._shot[self._steady[::-1]]] = self.numbers[self._steady[::-1]]
+        steady = np.flatnonzero(~self._lost(self._intact))[::-1]
+        numbers[self._shot[steady]] = self.numbers[steady]
         return np.where(self.edges.ray >= 0, self.edges.ray, numbers)
 
-    def _shifted(self, pairs: np.ndarray, radius_mm: np.ndarray) -> np.ndarray:
-        offsets_mm = self._shifts.take(self._pair_shot[pairs], 0)
-        offsets_mm.reshape(len(pairs), SHIFTS.size // 2 * 3)[...] *= radius_mm.astype(np.float32)[:, None]
-        return self._cast(pairs, offsets_mm)
-
-    def _cast(self, pairs: np.ndarray, offsets_mm: np.ndarray) -> np.ndarray:
+    def _cast(self, pairs: np.ndarray, radius_mm: np.ndarray, ring: np.ndarray) -> np.ndarray:
         """(pairs, copies) bool: which shifted copies changed from free to stopped, or from stopped to free."""
-        copies, ray = offsets_mm.shape[1], self._ray[pairs].repeat(offsets_mm.shape[1])
+        copies, ray = len(ring), self._ray[pairs].repeat(len(ring))
+        offsets_mm = (ring @ self._sideways).reshape(-1, 3 * copies).take(self._pair_shot[pairs], 0)
+        offsets_mm *= radius_mm.astype(np.float32)[:, None]
         starts_mm, spans_mm = self._starts_mm.take(ray, 0), (self._ends_mm - self._starts_mm).take(ray, 0)
         offsets_mm = offsets_mm.reshape(-1, 3)
         if self._seen:
@@ -138,18 +135,17 @@ class Probe:
             return np.bincount(self._ray[~intact], minlength=len(self.numbers)) > 0
         return np.bincount(self._ray[intact], minlength=len(self.numbers)) == 0
 
-    def _judge(
-        self, intact: np.ndarray, tried: np.ndarray, gave: np.ndarray, open_: np.ndarray
+    def _test(
+        self, tried: np.ndarray, radius_mm: np.ndarray, ring: np.ndarray, open_: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Which open shots flip now that some copies gave way, and which pairs are still intact."""
+        """Which open shots flip at this radius, and which rays give way. Shots that hold keep their losses."""
+        gave = self._cast(tried, radius_mm, ring)
         broke = gave.any(axis=1)
-        intact = intact.copy()
+        intact = self._intact.copy()
         intact[tried[broke]] = False
         lost = self._lost(intact)
         flipped = open_ & (np.bincount(self._shot[lost], minlength=len(open_)) >= self._needed)
-        if self._seen:
-            intact &= ~lost[self._ray]
-        self._steady = np.flatnonzero(~lost)
+        self._intact = np.where(flipped[self._pair_shot], self._intact, intact & ~lost[self._ray])
 
         deciding = np.flatnonzero(broke & lost[self._ray[tried]] & flipped[self._pair_shot[tried]])
         copies_gone = gave[deciding].sum(axis=1)
@@ -157,6 +153,5 @@ class Probe:
         shots = self._pair_shot[tried[deciding]]
         self.edges.ray[shots] = self.numbers[self._ray[tried[deciding]]]
         self.edges.obstacle[shots] = self._obstacle[tried[deciding]]
-        if gave.shape[1] == len(SHIFTS):
-            self.edges.side[shots] = gave[deciding] @ SHIFTS * (-1 if self._seen else 1)
-        return flipped, intact
+        self.edges.side[shots] = gave[deciding] @ ring * (-1 if self._seen else 1)
+        return flipped, lost

@@ -1,0 +1,44 @@
+import pytest
+
+from meshlos.errors import InputError
+from meshlos.geometry.lengths import parse_length_mm, parse_size_mm
+
+
+@pytest.mark.parametrize(
+    ("text", "size_mm"),
+    [
+        ("44x30in", (1117.6, 762)),
+        ('44" x 30"', (1117.6, 762)),
+        ("44\u201d \u00d7 30\u201d", (1117.6, 762)),
+        (" 44 X 30 Inches ", (1117.6, 762)),
+        ("6x4ft", (1828.8, 1219.2)),
+        ("6' by 4'", (1828.8, 1219.2)),
+        ("111,8 x 76,2 cm", (1118, 762)),
+        ("1.2m x 90cm", (1200, 900)),
+    ],
+)
+def test_sizes_as_people_type_them(text, size_mm):
+    assert parse_size_mm(text) == pytest.approx(size_mm)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("44x30", "no unit"),
+        ("44in", "not a size"),
+        ("0x30in", "zero"),
+        ("-44x30in", "not a length"),
+        ("44x30 cubits", "'cubits' is not known"),
+        ("1,118 x 762 mm", "ambiguous"),
+    ],
+)
+def test_a_size_that_cannot_be_read_names_the_cause(text, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_size_mm(text)
+
+
+def test_a_bare_number_needs_a_default_unit():
+    assert parse_length_mm("3,5", "cm") == 35
+    assert parse_length_mm("0mm") == 0
+    with pytest.raises(InputError, match="no unit"):
+        parse_length_mm("60")

@@ -1,0 +1,162 @@
+"""What is seen. The eye of a 40 mm figure is 36 mm up; its 32 mm base reaches 16 mm from its axis."""
+
+from importlib.util import find_spec
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from meshlos.geometry.mesh import Mesh
+from meshlos.sight.answers import SightOptions
+from meshlos.sight.sightlines import Sightlines
+from tests.builders import block, box, figure, scene_of, shaped, window_wall
+
+A, B = figure("A", 200, 300), figure("B", 600, 300)
+
+
+def look(scene, **options):
+    return Sightlines(scene).look(scene.model("A"), scene.model("B"), **options)
+
+
+def crowded(seed):
+    rng = np.random.default_rng(seed)
+    walls = [
+        box(f"T{k}", x, y, x + rng.uniform(5, 90), y + rng.uniform(5, 90), rng.uniform(10, 70))
+        for k, (x, y) in enumerate(rng.uniform(100, 500, (5, 2)))
+    ]
+    spots = [(40 + 140 * k, y) for k in range(5) for y in (40, 640)]
+    return scene_of(*walls, *(figure(f"M{k}", *spot, rng.uniform(25, 60)) for k, spot in enumerate(spots)), error_mm=1)
+
+
+@pytest.mark.parametrize("wall_mm", [10, 20, 30, 35])
+def test_the_share_over_a_wall_is_that_of_similar_triangles(wall_mm):
+    hidden_mm = 36 + (wall_mm - 36) * (587.5 - 200) / (560 - 200)  # at the cylinder's mean front
+    sight = look(scene_of(A, B, box("T1", 558, 100, 560, 500, wall_mm)))
+    assert (sight.verdict, sight.blockers) == ("partial", ("T1",))
+    assert sight.visible == pytest.approx(1 - hidden_mm / 40, abs=0.012)
+    assert sight.visible_without == {"T1": 1}
+
+
+def test_a_window_lets_sight_through_and_the_witness_passes_it():
+    solid = scene_of(A, B, box("T1", 400, 100, 405, 500, 100))
+    assert look(solid).verdict == "blocked"
+    sight = look(shaped(solid, "T1", *window_wall(400, 405, (296, 304), (26, 34))))
+    (_, y0, z0), (x1, y1, z1) = sight.ray_mm
+    share = (402 - 200) / (x1 - 200)
+    assert (sight.verdict, sight.certain, sight.stop_mm) == ("partial", True, None)
+    assert 296 < y0 + share * (y1 - y0) < 304
+    assert 26 < z0 + share * (z1 - z0) < 34
+    assert sight.margin_mm == pytest.approx(4, abs=0.6)
+
+
+def test_a_blocked_ray_names_the_point_where_it_stops():
+    sight = look(scene_of(A, B, box("T1", 400, 100, 405, 500, 100), box("T2", 500, 100, 505, 500, 100)))
+    assert sight.stop_mm[0] == pytest.approx(400, abs=0.01)
+    assert sight.visible_without == {"T1": 0, "T2": 0}
+
+
+def test_other_models_block_and_the_two_parties_do_not():
+    assert look(scene_of(A, B)).verdict == "clear"
+    scene = scene_of(A, B, figure("C", 400, 300, 60, 50))
+    assert (look(scene).verdict, look(scene).blockers) == ("blocked", ("C",))
+    assert look(scene, ignore=["C"]).verdict == "clear"
+
+
+def test_models_in_base_contact_see_each_other_whole():
+    big = figure("B", 246, 300, 90, 60)
+    assert look(scene_of(A, big, box("T1", 150, 330, 300, 340, 80))).visible == 1
+
+
+def test_a_model_at_the_edge_of_a_roof_is_seen_from_the_ground():
+    roof = box("T1", 400, 200, 520, 400, 50)
+    sight = look(scene_of(A, figure("B", 416, 300, 32, elevation_mm=50), roof))
+    assert sight.seen
+    assert sight.visible > 0.9
+
+
+def test_a_model_straight_above_is_hidden_by_its_floor():
+    scene = scene_of(A, figure("B", 200, 300, elevation_mm=75), box("T1", 100, 200, 300, 400, 75))
+    assert look(shaped(scene, "T1", block(100, 200, 70, 300, 400, 75))).verdict == "blocked"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_rough_hill_that_both_stand_on_hides_nothing(seed):
+    x, y = np.meshgrid(np.arange(150, 320, 2.0), np.arange(250, 350, 2.0))
+    z = 30 + np.random.default_rng(seed).normal(0, 1, x.shape).clip(-2.5, 2.5)
+    corner = np.arange(x.size).reshape(x.shape)[:-1, :-1].ravel()
+    row = x.shape[1]
+    faces = np.r_[np.c_[corner, corner + 1, corner + row], np.c_[corner + 1, corner + row + 1, corner + row]]
+    pair = figure("A", 200, 300, elevation_mm=30), figure("B", 260, 300, elevation_mm=30)
+    scene = scene_of(*pair, box("T1", 150, 250, 320, 350, 33, kind="hill"), error_mm=1)
+    sight = look(shaped(scene, "T1", Mesh.observed(np.c_[x.ravel(), y.ravel(), z.ravel()], faces)))
+    assert (sight.verdict, sight.certain) == ("clear", True)
+
+
+def test_a_parapet_on_the_same_roof_still_hides():
+    pair = figure("A", 200, 300, elevation_mm=30), figure("B", 600, 300, elevation_mm=30)
+    scene = scene_of(*pair, box("T1", 150, 250, 650, 350, 90))
+    scene = shaped(scene, "T1", block(150, 250, 0, 650, 350, 30), block(580, 250, 30, 584, 350, 90))
+    assert look(scene).verdict == "blocked"
+
+
+def test_only_the_spear_shows_and_body_only_hides_it():
+    spearman = figure("B", 600, 300, 60, body_mm=30)
+    scene = scene_of(A, spearman, box("T1", 560, 100, 565, 500, 40))
+    scene = shaped(scene, "B", block(592, 292, 0, 608, 308, 30), block(599, 310, 0, 601, 312, 60))
+    assert look(scene).verdict == "partial"
+    assert "only a spear" in look(scene).note
+    assert look(scene, body_only=True).verdict == "blocked"
+    assert look(scene.but(terrain=(box("T1", 560, 100, 565, 500, 25),))).note is None
+
+
+def test_a_minimum_share_turns_a_glimpse_into_blocked():
+    scene = scene_of(A, B, box("T1", 558, 100, 560, 500, 30))  # about 26% shows
+    assert look(scene, min_share=0.2).verdict == "partial"
+    sight = look(scene, min_share=0.5)
+    assert (sight.verdict, sight.note) == ("blocked", "26% shows, under the minimum of 50%")
+    assert sight.margin_mm == pytest.approx(0.24 * 40 * 360 / 387.5, abs=1)
+
+
+@pytest.mark.parametrize(("slit_mm", "seen"), [(1.2, False), (2.0, True)])
+def test_a_patch_must_fit_through(slit_mm, seen):
+    scene = scene_of(A, B, box("T1", 399, 100, 400, 300, 90), box("T2", 399, 300 + slit_mm, 400, 500, 90))
+    assert look(scene).seen
+    assert look(scene, min_patch_mm=3).seen == seen  # halfway along, a 3 mm patch needs about 1.5 mm
+
+
+def test_any_part_finds_a_slit_that_the_eye_is_not_in_line_with():
+    scene = scene_of(A, B, box("T1", 395, 100, 405, 312, 90), box("T2", 395, 313, 405, 500, 90))
+    assert look(scene).verdict == "blocked"
+    sight = look(scene, any_part=True)
+    assert (sight.verdict, sight.visible) == ("partial", 0)
+
+
+def test_a_moved_or_deleted_thing_leaves_no_ghost():
+    scene = shaped(scene_of(A, B, box("T1", 400, 250, 405, 350, 90)), "T1", block(400, 250, 0, 405, 350, 90))
+    lines = Sightlines(scene)
+    assert not lines.look(A, B).seen
+    wall = scene.terrain[0]
+    moved = scene.but(terrain=(wall.but(footprint_mm=tuple((x, y + 200) for x, y in wall.footprint_mm)),))
+    assert lines.for_scene(moved).look(A, B).visible == 1
+    assert not lines.for_scene(moved).look(A.but(position_mm=(200, 500)), B.but(position_mm=(600, 500))).seen
+    assert lines.for_scene(scene.but(terrain=())).look(A, B).visible == 1
+
+
+def test_a_shot_gets_the_same_answer_alone_and_in_a_batch():
+    scene = crowded(1)
+    lines, pairs = Sightlines(scene), list(permutations(scene.models, 2))
+    together = lines.look_all(pairs, SightOptions())
+    assert {sight.verdict for sight in together} == {"clear", "partial", "blocked"}
+    assert together[::4] == [lines.look(*pair) for pair in pairs[::4]]
+    assert lines.shares(pairs, SightOptions()) == [(sight.seen, sight.visible) for sight in together]
+    quick = lines.look_all(pairs, SightOptions(margins=False))
+    assert [(s.verdict, s.certain) for s in quick] == [(s.verdict, s.certain) for s in together]
+
+
+@pytest.mark.skipif(not find_spec("embreex"), reason="embreex has no wheel here, so there is only one engine")
+def test_both_engines_give_the_same_calls():
+    scene = crowded(2)
+    pairs = list(permutations(scene.models, 2))
+    first, second = (Sightlines(scene, engine).look_all(pairs, SightOptions()) for engine in ("embreex", "open3d"))
+    assert [(s.verdict, s.certain, s.blockers) for s in first] == [(s.verdict, s.certain, s.blockers) for s in second]
+    assert [s.visible for s in first] == pytest.approx([s.visible for s in second], abs=0.002)
