@@ -20,6 +20,7 @@ from PIL import ExifTags, Image
 
 from meshlos.errors import InputError
 from meshlos.files.disk import check_readable
+from meshlos.simulate.label import SIMULATED_LABEL
 
 MAX_PHOTOS = 400
 MAX_PIXELS = 120_000_000
@@ -56,6 +57,7 @@ class PhotoFile:
     focal_px: float | None  # from EXIF, at full size; good to a few percent
     lens: str  # the camera and lens as EXIF names them, or ""
     quarter_turns: int  # clockwise, from the sensor's own frame to upright
+    simulated: bool = False  # it carries the simulator's label
 
     @property
     def name(self) -> str:
@@ -87,7 +89,9 @@ def open_photo(path: str | os.PathLike[str]) -> PhotoFile:
         orientation = _orientation(exif)
         as_shot = stored.info.get("original_orientation") or orientation  # libheif has already turned a HEIC
         size_px = (stored.height, stored.width) if orientation >= 5 else stored.size
-    return PhotoFile(path, size_px, _focal_px(exif, size_px), _lens_name(exif), _QUARTER_TURNS.get(as_shot, 0))
+        simulated = stored.info.get("comment") == SIMULATED_LABEL.encode()
+    turns = _QUARTER_TURNS.get(as_shot, 0)
+    return PhotoFile(path, size_px, _focal_px(exif, size_px), _lens_name(exif), turns, simulated)
 
 
 def list_photos(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:

@@ -1,0 +1,216 @@
+"""Where each tapped photo was taken from: by its cards, or by the tapped corners of a rectangle of known size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from meshlos.errors import CaptureError, InputError
+from meshlos.photo import bundle
+from meshlos.photo.camera import Lens
+from meshlos.photo.first_guess import poses
+from meshlos.photo.markers import Sighting, find_markers
+from meshlos.photo.taps.draws import DRAWS, Viewpoint
+from meshlos.photo.taps.pictures import Picture, Setup
+
+RECTANGLE = -1  # its id among the cards
+PRINT_ERROR, RECTANGLE_ERROR = 0.005, 0.003  # the share by which an unchecked print, or a board, may be off its size
+MAX_PRINT_ERROR = 0.15  # past this the size given is for something else
+PHONE_FOCAL = 0.65  # times the diagonal
+CLEARLY_BETTER = 6.0  # in squared standard deviations
+MAX_MISFIT = 40.0
+MAX_POSE_DOUBT = 0.15  # of the camera's distance
+CARD_ADVICE = "Photograph at a slant with two or more cards in view, or tap the four corners of the board."
+
+
+@dataclass(frozen=True, eq=False)
+class Placing:
+    viewpoints: list[Viewpoint]
+    cards_mm: dict[int, np.ndarray]
+    rectangle_mm: tuple[float, float] | None  # it lies from the origin along +X and +Y
+    scale_error: float
+    assumed: list[str]
+    warnings: list[str]
+
+
+def view_of(picture: Picture, sightings: Sequence[Sighting]) -> bundle.View:
+    return bundle.View.of(picture.photo, picture.size_px, sightings)
+
+
+def viewpoint_of(picture: Picture, solution: bundle.Solution, index: int) -> Viewpoint:
+    return Viewpoint(picture, solution.cameras[index], [draw[index] for draw in solution.draws])
+
+
+def place_cameras(pictures: Sequence[Picture], rectangle_mm: tuple[float, float] | None, setup: Setup) -> Placing:
+    views = [view_of(picture, find_markers(picture.pixels, setup.dictionary)) for picture in pictures]
+    if not any(picture.taps.corners_px for picture in pictures):
+        return _by_cards(pictures, views, setup)
+    if rectangle_mm is None:
+        raise InputError('the taps give corners_px but no size. Add "rectangle_mm": "44x30in", or give --table.')
+    return _by_rectangle(pictures, views, rectangle_mm, setup)
+
+
+def _by_cards(pictures: Sequence[Picture], views: list[bundle.View], setup: Setup) -> Placing:
+    for view in views:
+        if not view.sightings:
+            raise CaptureError(
+                f"{view.name}: shows no whole marker card, and no corners were tapped. Tap the four corners of the "
+                "board or of any rectangle of known size, or lay cards on the table (`meshlos calibrate markers`)."
+            )
+    solution = bundle.solve(views, setup.marker_mm, lens=setup.lens, draws=DRAWS)
+    assumed = [f"scale from {len(solution.cards_mm)} marker card(s) of {setup.marker_mm:.1f} mm"]
+    return _placing(pictures, solution, None, PRINT_ERROR, assumed, [], setup)
+
+
+def _by_rectangle(
+    pictures: Sequence[Picture], views: list[bundle.View], size_mm: tuple[float, float], setup: Setup
+) -> Placing:
+    corners = {index: clockwise_corners(picture) for index, picture in enumerate(pictures) if picture.taps.corners_px}
+    first, marker_mm, warnings = next(iter(corners)), setup.marker_mm, []
+    if (sides_mm := _sides_by_cards(views, first, corners[first], setup)) is not None:
+        long_first, marker_mm = _checked_print(sides_mm, size_mm, setup, warnings)
+    else:
+        long_first = starts_with_first_side(pictures[first], size_mm, setup, warnings)
+        views = [replace(view, sightings=()) for view in views]
+    for index, corners_px in corners.items():
+        tapped = Sighting(RECTANGLE, corners_px, error_px=pictures[index].tap_error_px)
+        views[index] = replace(views[index], sightings=(*views[index].sightings, tapped))
+    known = {RECTANGLE: np.roll(rectangle_corners(size_mm), 0 if long_first else -1, axis=0)}
+    try:
+        solution = bundle.solve(views, marker_mm, lens=setup.lens, known_cards_mm=known, draws=DRAWS)
+    except CaptureError:
+        raise _not_that_rectangle(pictures[first], size_mm) from None
+    if RECTANGLE not in solution.cards_mm:
+        raise _not_that_rectangle(pictures[first], size_mm)
+    assumed = [f"scale from a tapped rectangle of {size_mm[0]:,.0f} x {size_mm[1]:,.0f} mm"]
+    return _placing(pictures, solution, size_mm, RECTANGLE_ERROR, assumed, warnings, setup)
+
+
+def _placing(
+    pictures: Sequence[Picture],
+    solution: bundle.Solution,
+    rectangle_mm: tuple[float, float] | None,
+    scale_error: float,
+    assumed: list[str],
+    warnings: list[str],
+    setup: Setup,
+) -> Placing:
+    for index, why in solution.left_out.items():
+        raise CaptureError(f"{pictures[index].photo.name}: cannot be placed, since {why}. {CARD_ADVICE}")
+    return Placing(
+        [viewpoint_of(picture, solution, index) for index, picture in enumerate(pictures)],
+        {number: corners for number, corners in solution.cards_mm.items() if number != RECTANGLE},
+        rectangle_mm,
+        scale_error,
+        assumed + lens_notes(pictures, setup),
+        [*solution.warnings, *warnings],
+    )
+
+
+def lens_notes(pictures: Sequence[Picture], setup: Setup) -> list[str]:
+    return [
+        f"{picture.photo.name} does not say what lens took it, so the lens was estimated and errors are wider"
+        for picture in pictures
+        if not (picture.photo.focal_px or setup.lens)
+    ]
+
+
+def rectangle_corners(size_mm: tuple[float, float]) -> np.ndarray:
+    """Clockwise from above, starting along the first length."""
+    return np.array([[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]]) * size_mm
+
+
+def clockwise_corners(picture: Picture) -> np.ndarray:
+    """The tapped corners in any order, as a ring that keeps the first."""
+    corners_px = picture.working_px(picture.taps.corners_px or (), "a corner")
+    angles = np.angle((corners_px - corners_px.mean(axis=0)) @ [1, 1j])
+    ring_px = corners_px[np.argsort((angles - angles[0]) % (2 * np.pi))]
+    sides = (np.roll(ring_px, -1, axis=0) - ring_px) @ [1, 1j]
+    if np.abs(sides).min() < 4 * picture.tap_error_px or np.sin(np.angle(np.roll(sides, -1) / sides)).min() < 0.05:
+        raise InputError(
+            f"{picture.photo.name}: corners_px cannot be the corners of a rectangle. Tap four different corners."
+        )
+    return ring_px
+
+
+def _sides_by_cards(views: list[bundle.View], index: int, corners_px: np.ndarray, setup: Setup) -> np.ndarray | None:
+    """The rectangle's first two sides as the cards measure them, if they can."""
+    if len(views[index].sightings) < 2:
+        return None
+    try:
+        camera = bundle.solve(views, setup.marker_mm, lens=setup.lens, draws=1).cameras[index]
+    except (CaptureError, KeyError):
+        return None
+    corners_mm = camera.unproject(corners_px)
+    return np.linalg.norm(np.roll(corners_mm, -1, axis=0) - corners_mm, axis=1).reshape(2, 2).mean(axis=0)
+
+
+def _checked_print(
+    sides_mm: np.ndarray, size_mm: tuple[float, float], setup: Setup, warnings: list[str]
+) -> tuple[bool, float]:
+    """Whether the taps start along the first length, and the size that the cards must really be."""
+    in_order = bool((sides_mm[0] >= sides_mm[1]) == (size_mm[0] >= size_mm[1]))
+    shares = np.divide(size_mm, sides_mm if in_order else sides_mm[::-1])
+    if not (np.abs(shares - 1) < MAX_PRINT_ERROR).all():
+        raise CaptureError(
+            f"the cards make the tapped rectangle {sides_mm[0]:,.0f} x {sides_mm[1]:,.0f} mm, not "
+            f"{size_mm[0]:,.0f} x {size_mm[1]:,.0f} mm. Check its size, the corners and --marker-size."
+        )
+    share = float(np.average(shares, weights=size_mm))
+    if abs(share - 1) > 3 * PRINT_ERROR:
+        warnings.append(f"The cards were printed at {share:.0%} of their size; the tapped rectangle sets the scale.")
+    return in_order, setup.marker_mm * share
+
+
+def starts_with_first_side(picture: Picture, size_mm: tuple[float, float], setup: Setup, warnings: list[str]) -> bool:
+    """Whether the ring of corners starts along the first length, judged by how each way round would look."""
+    ring_px, corners_mm = clockwise_corners(picture), rectangle_corners(size_mm)
+    fits = [_fit(picture, ring_px, np.roll(corners_mm, turn, axis=0), setup) for turn in (0, -1)]
+    gain = fits[1][0] - fits[0][0]
+    as_tapped = bool((picture.working_px(picture.taps.corners_px or (), "a corner")[1] != ring_px[3]).any())
+    in_order = gain > 0 if abs(gain) > CLEARLY_BETTER else as_tapped
+    misfit, ambiguous = fits[0 if in_order else 1]
+    if misfit > MAX_MISFIT:
+        raise _not_that_rectangle(picture, size_mm)
+    if ambiguous:
+        raise CaptureError(
+            f"{picture.photo.name}: the tapped rectangle is too small in the photo, or too nearly head-on, to fix "
+            "where the camera was. Tap a larger rectangle, such as the whole board, or photograph from closer."
+        )
+    if abs(gain) <= CLEARLY_BETTER and max(size_mm) > 1.02 * min(size_mm):
+        warnings.append(
+            f"{picture.photo.name} does not show which side of the rectangle is which. The side from the first tapped "
+            f"corner to the second was taken to be {size_mm[0]:,.0f} mm."
+        )
+    return in_order
+
+
+def _fit(picture: Picture, ring_px: np.ndarray, corners_mm: np.ndarray, setup: Setup) -> tuple[float, bool]:
+    """The least misfit over likely lenses, in squared standard deviations, and whether a second pose is as good."""
+    diagonal_px, told_px = float(np.hypot(*picture.size_px)), view_of(picture, ()).focal_px
+    if setup.lens:
+        told_px = setup.lens.focal_px * diagonal_px / float(np.hypot(*setup.lens.size_px))
+    focal_px, focal_spread, bend = (told_px, 0.04, 0.001) if told_px else (PHONE_FOCAL * diagonal_px, 0.4, 0.004)
+    error_px = np.hypot(picture.tap_error_px, bend * np.ptp(ring_px, axis=0).max())
+    flat_mm, best = np.c_[corners_mm, np.zeros(4)], (np.inf, False)
+    for step in np.linspace(-4, 4, 33):
+        lens, rivals = Lens.centred(picture.size_px, focal_px * np.exp(step * focal_spread)), []
+        for camera in poses(lens, corners_mm, ring_px):
+            start = cv2.Rodrigues(camera.rotation)[0], camera.camera_from_table[:, 3:].copy()
+            turn, shift = cv2.solvePnPRefineLM(flat_mm, ring_px, lens.matrix, None, *start)
+            refined = replace(camera, camera_from_table=np.c_[cv2.Rodrigues(turn)[0], shift])
+            misfit = float(np.sum((refined.project(flat_mm) - ring_px) ** 2) / error_px**2) + step**2
+            rivals.append((misfit, refined.position_mm))
+        if rivals and (least := min(misfit for misfit, _ in rivals)) < best[0]:
+            places_mm = np.array([place for misfit, place in rivals if misfit < least + CLEARLY_BETTER])
+            distance_mm = np.linalg.norm(places_mm[0] - flat_mm.mean(axis=0))
+            best = (least, bool(np.linalg.norm(np.ptp(places_mm, axis=0)) > MAX_POSE_DOUBT * distance_mm))
+    return best
+
+
+def _not_that_rectangle(picture: Picture, size_mm: tuple[float, float]) -> CaptureError:
+    return CaptureError(
+        f"{picture.photo.name}: no camera would see a rectangle of {size_mm[0]:,.0f} x {size_mm[1]:,.0f} mm at the "
+        "tapped corners. Check its size and the taps; in two photos, start at the same corner."
+    )

@@ -1,0 +1,116 @@
+"""Error propagation: every measure is made many times over, with cameras and taps drawn from their errors.
+
+Such a measure is an array whose first axis is the draw. Row 0 is undisturbed, and is the answer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from meshlos.photo.camera import UNDISTORT_ROUNDS, Camera, distorted
+from meshlos.photo.taps.pictures import Picture
+
+DRAWS = 128
+# The cameras' errors are known to first order only. Where focal length and distance trade off, a whole step leaves the
+# curve of cameras that fit, so draws take small steps and their spread is scaled up.
+STEP = 0.01
+COVERED_SIGMAS = 2.5  # an error of this many standard deviations holds about 19 times in 20 for a point on a table
+
+
+class Noise:
+    """Seeded, so that the same taps give the same scene."""
+
+    def __init__(self) -> None:
+        self._random = np.random.default_rng(0)
+
+    def around(self, value: ArrayLike, sigma: float) -> np.ndarray:
+        steps = STEP * sigma * self._random.standard_normal((1 + DRAWS, *np.shape(value)))
+        steps[0] = 0
+        return np.asarray(value, float) + steps
+
+
+def sigma_of(draws: np.ndarray) -> float:
+    """The standard deviation of (draws,) numbers, or of (draws, k) points in their worst direction."""
+    steps = (draws[1:] - draws[0]).reshape(DRAWS, -1) / STEP
+    return float(np.linalg.norm(steps, 2) / np.sqrt(DRAWS))
+
+
+def pooled(measures: Sequence[np.ndarray]) -> np.ndarray:
+    """Several measures of one thing, the surer counting for more."""
+    return np.average(measures, axis=0, weights=[1 / (sigma_of(measure) ** 2 + 1e-6) for measure in measures])
+
+
+@dataclass(frozen=True, eq=False)
+class Ray:
+    """A line from the lens through a pixel. Both arrays are (draws, 3), and the ray falls."""
+
+    start_mm: np.ndarray
+    direction: np.ndarray
+
+    def at_level(self, z_mm: ArrayLike) -> np.ndarray:
+        """(draws, 2): where it passes a height."""
+        along = (z_mm - self.start_mm[:, 2]) / self.direction[:, 2]
+        return self.start_mm[:, :2] + along[:, None] * self.direction[:, :2]
+
+    def level_over(self, place_mm: np.ndarray) -> np.ndarray:
+        """(draws,): its height where it comes nearest to the upright through (draws, 2) places."""
+        flat = self.direction[:, :2]
+        along = np.sum((place_mm - self.start_mm[:, :2]) * flat, axis=1) / (np.sum(flat**2, axis=1) + 1e-12)
+        return self.start_mm[:, 2] + along * self.direction[:, 2]
+
+    def level_meeting(self, other: "Ray") -> np.ndarray:
+        """(draws,): the height at which two rays come nearest to each other."""
+        gap_mm = self.at_level(0.0) - other.at_level(0.0)
+        closing = gap_mm - (self.at_level(1.0) - other.at_level(1.0))
+        return np.sum(gap_mm * closing, axis=1) / (np.sum(closing**2, axis=1) + 1e-12)
+
+
+class Viewpoint:
+    """A picture with its camera, and the other cameras that fit as well."""
+
+    def __init__(self, picture: Picture, camera: Camera, rivals: Sequence[Camera]) -> None:
+        self.picture, self.camera = picture, camera
+        cameras = [camera, *rivals]
+        self._focal_px = np.exp(_small_steps([[np.log(each.lens.focal_px)] for each in cameras]))
+        self._centre_px = _small_steps([each.lens.centre_px for each in cameras])
+        self._distortion = _small_steps([each.lens.distortion for each in cameras])
+        turns = Rotation.from_matrix([each.rotation @ camera.rotation.T for each in cameras]).as_rotvec()
+        self._rotation = Rotation.from_rotvec(STEP * turns).as_matrix() @ camera.rotation
+        shift_mm = _small_steps([each.camera_from_table[:, 3] for each in cameras])
+        self._position_mm = -np.einsum("di,dij->dj", shift_mm, self._rotation)
+
+    @property
+    def name(self) -> str:
+        return self.picture.photo.name
+
+    def ray(self, pixel_px: np.ndarray) -> Ray:
+        """Through one pixel, or through (draws, 2)."""
+        slopes = bent = (pixel_px - self._centre_px) / self._focal_px
+        for _ in range(UNDISTORT_ROUNDS):
+            slopes = slopes + bent - distorted(slopes, self._distortion)
+        return Ray(self._position_mm, np.einsum("di,dij->dj", np.c_[slopes, np.ones(len(slopes))], self._rotation))
+
+    def px_per_mm(self, point_mm: ArrayLike) -> float:
+        return self.camera.lens.focal_px / float(np.linalg.norm(self.camera.position_mm - point_mm))
+
+
+def _small_steps(values: ArrayLike) -> np.ndarray:
+    rows = np.asarray(values, float)
+    return rows[0] + STEP * (rows - rows[0])
+
+
+def without_drift(viewpoint: Viewpoint, places_mm: np.ndarray) -> np.ndarray:
+    """(draws, n, 2) places, less the turn and shift that the camera's error gives them all alike and no shot feels."""
+    ground_px = viewpoint.camera.project(np.c_[places_mm[0], np.zeros(places_mm.shape[1])])
+    framed = viewpoint.camera.frames(np.c_[places_mm[0], np.zeros(places_mm.shape[1])])
+    if not framed.any():
+        return places_mm
+    ground = np.stack([viewpoint.ray(pixel).at_level(0.0) @ [1, 1j] for pixel in ground_px[framed]], axis=1)
+    middle, moves = ground[0].mean(), ground - ground[0]
+    arms = ground[0] - middle
+    turn = (moves @ arms.conj()).imag / (np.sum(np.abs(arms) ** 2) + 1)
+    drift = moves.mean(axis=1)[:, None] + 1j * turn[:, None] * (places_mm[0] @ [1, 1j] - middle)
+    return places_mm - np.stack([drift.real, drift.imag], axis=-1)

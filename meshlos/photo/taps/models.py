@@ -1,0 +1,237 @@
+"""A tapped model: what it stands on, where its base is, and how tall it is."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from meshlos.errors import InputError
+from meshlos.geometry.plane import as_points
+from meshlos.photo.taps.draws import COVERED_SIGMAS, Noise, Ray, Viewpoint, pooled, sigma_of
+from meshlos.photo.taps.pieces import STATED_SIGMA_MM, tapped_ray, told_of
+from meshlos.photo.taps.record import ModelTaps
+from meshlos.photo.taps.rims import Rim, find_rim
+from meshlos.scene.solids import BASE_THICKNESS_MM
+from meshlos.scene.things import Base, Model
+
+USUAL_DIAMETERS_MM = np.array([20, 25, 28.5, 30, 32, 35, 40, 50, 55, 60, 65])
+ASSUMED_DIAMETER_MM, ASSUMED_RADIUS_SIGMA_MM = 32.0, 3.0
+THICKNESS_SIGMA_MM = 0.4
+RIM_SIGMA_MM, RIM_SIGMA_PX = 0.25, 0.3
+MIDDLE_SIGMA_MM = 1.0  # the middle of a base is between the figure's feet, and has to be judged
+LEAN_SHARE = 0.04  # of its height: how far a head is from the base's axis
+HEIGHT_SHARE = 0.2  # how much figures on one size of base differ in height
+REACH_MM = (6.0, 12.0)  # the least and the most that a tap may snap
+SAME_SIZE = 0.08
+APART_SIGMAS = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Footing:
+    elevation_mm: np.ndarray  # (draws,)
+    doubt: str | None = None
+
+
+FindFooting = Callable[[ModelTaps, Ray], Footing]
+"""What a model stands on, given the ray to its base."""
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredModel:
+    told: ModelTaps
+    position_mm: np.ndarray  # (draws, 2)
+    elevation_mm: np.ndarray  # (draws,)
+    height_mm: np.ndarray  # (draws,)
+    base: Base
+    facing_deg: float
+    radius_sigma_mm: float
+    doubts: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _Seen:
+    viewpoint: Viewpoint
+    taps: ModelTaps
+    ray: Ray  # to the middle of the base's upper face
+    rim: Rim | None = None
+
+
+def usual_height_mm(base: Base) -> float:
+    return 10 + 0.9 * float(np.ptp(base.rim_mm, axis=0).min())
+
+
+def usual_diameter_mm(measured_mm: float) -> float | None:
+    """The size of base that is sold, if the measure is near one."""
+    nearest_mm = USUAL_DIAMETERS_MM[np.argmin(np.abs(USUAL_DIAMETERS_MM - measured_mm))]
+    return float(nearest_mm) if abs(nearest_mm - measured_mm) <= 0.5 + 0.03 * nearest_mm else None
+
+
+def measure_model(
+    sightings: Sequence[tuple[Viewpoint, ModelTaps]], find_footing: FindFooting, noise: Noise
+) -> MeasuredModel:
+    told = told_of([taps for _, taps in sightings])
+    thickness_mm = noise.around(BASE_THICKNESS_MM, THICKNESS_SIGMA_MM)
+    tapped = [_as_tapped(viewpoint, taps, noise) for viewpoint, taps in sightings]
+    footing = _footing(told, tapped, thickness_mm, find_footing, noise)
+    seen = [_snapped(each, told, footing.elevation_mm[0], noise) for each in tapped]
+    footing = _footing(told, seen, thickness_mm, find_footing, noise)
+    doubts = [footing.doubt] if footing.doubt else []
+    position_mm = _position(told.id, [each.ray.at_level(footing.elevation_mm + thickness_mm) for each in seen])
+    base, radius_sigma_mm = _base(told, seen, doubts)
+    height_mm = _height(told, seen, position_mm, footing.elevation_mm, base, noise, doubts)
+    facing_deg = _facing_deg(seen, base, doubts)
+    return MeasuredModel(
+        told, position_mm, footing.elevation_mm, height_mm, base, facing_deg, radius_sigma_mm, (*doubts,)
+    )
+
+
+def model_record(measured: MeasuredModel) -> Model:
+    rim_sigma_mm = np.hypot(sigma_of(measured.position_mm), measured.radius_sigma_mm)
+    sigmas_mm = rim_sigma_mm, sigma_of(measured.elevation_mm), sigma_of(measured.elevation_mm + measured.height_mm)
+    return Model(
+        id=measured.told.id,
+        name=measured.told.name,
+        position_mm=as_points(measured.position_mm[:1], 1)[0],
+        base=measured.base,
+        facing_deg=round(measured.facing_deg % 360, 1),
+        elevation_mm=round(measured.elevation_mm[0], 1),
+        height_mm=round(measured.height_mm[0], 1),
+        error_mm=round(COVERED_SIGMAS * max(sigmas_mm), 1),
+        doubts=measured.doubts,
+    )
+
+
+def rim_ray(viewpoint: Viewpoint, rim: Rim, elevation_mm: float, noise: Noise) -> Ray:
+    """To the middle of the upper face of a base whose rim was found at this elevation."""
+    middle_mm = np.r_[rim.centre_mm, elevation_mm + BASE_THICKNESS_MM]
+    error_px = np.hypot(RIM_SIGMA_PX, RIM_SIGMA_MM * viewpoint.px_per_mm(middle_mm))
+    return viewpoint.ray(noise.around(viewpoint.camera.project(middle_mm), error_px))
+
+
+def _as_tapped(viewpoint: Viewpoint, taps: ModelTaps, noise: Noise) -> _Seen:
+    pixel_px = viewpoint.picture.working_px(taps.base_px, taps.id)
+    px_per_mm = np.nan_to_num(viewpoint.px_per_mm(viewpoint.camera.unproject(pixel_px)))
+    error_px = np.hypot(viewpoint.picture.tap_error_px, MIDDLE_SIGMA_MM * px_per_mm)
+    return _Seen(viewpoint, taps, tapped_ray(viewpoint, pixel_px, error_px, noise, taps.id))
+
+
+def _footing(
+    told: ModelTaps, seen: Sequence[_Seen], thickness_mm: np.ndarray, find_footing: FindFooting, noise: Noise
+) -> Footing:
+    """As stated; else as the terrain suggests, unless a second photo measures otherwise."""
+    if told.elevation_mm is not None:
+        footing = Footing(noise.around(told.elevation_mm, STATED_SIGMA_MM if told.elevation_mm else 0.0))
+    else:
+        footing = find_footing(told, seen[0].ray)
+    if len(seen) > 1 and told.elevation_mm is None and told.on is None:
+        met_mm = pooled([seen[0].ray.level_meeting(other.ray) - thickness_mm for other in seen[1:]])
+        differs = abs(met_mm[0] - footing.elevation_mm[0]) > 3 * sigma_of(met_mm)
+        if met_mm[0] > 0 and (differs or sigma_of(met_mm) < sigma_of(footing.elevation_mm) / 2):
+            footing = Footing(met_mm)
+    if footing.elevation_mm[0] + BASE_THICKNESS_MM >= min(each.ray.start_mm[0, 2] for each in seen):
+        raise InputError(f"{told.id}: would stand above the camera. Check its elevation and its taps.")
+    return footing
+
+
+def _snapped(seen: _Seen, told: ModelTaps, elevation_mm: float, noise: Noise) -> _Seen:
+    picture, camera = seen.viewpoint.picture, seen.viewpoint.camera
+    near_mm = np.r_[seen.ray.at_level(elevation_mm + BASE_THICKNESS_MM)[0], elevation_mm]
+    slant = np.linalg.norm(seen.ray.direction[0]) / -seen.ray.direction[0, 2]
+    reach_mm = float(np.clip(4 * picture.tap_error_px * slant / seen.viewpoint.px_per_mm(near_mm), *REACH_MM))
+    rim = find_rim(picture.pixels, camera, near_mm, reach_mm, told.base)
+    if told.base and told.base.diameter_mm and not (rim and rim.is_clear):
+        rim = find_rim(picture.pixels, camera, near_mm, reach_mm)  # it may look larger, up on something
+    if not (rim and rim.is_clear):
+        return seen
+    return _Seen(seen.viewpoint, seen.taps, rim_ray(seen.viewpoint, rim, elevation_mm, noise), rim)
+
+
+def _position(name: str, places_mm: list[np.ndarray]) -> np.ndarray:
+    for place_mm in places_mm[1:]:
+        gap_mm = place_mm - places_mm[0]
+        if (apart_mm := np.linalg.norm(gap_mm[0])) > APART_SIGMAS * sigma_of(gap_mm) + REACH_MM[0]:
+            raise InputError(
+                f"{name}: the two photos put it {apart_mm:.0f} mm apart. Tap the same model in both, check what it "
+                "stands on, and move nothing between the photos."
+            )
+    return pooled(places_mm)
+
+
+def _base(told: ModelTaps, seen: Sequence[_Seen], doubts: list[str]) -> tuple[Base, float]:
+    """The base, and the error of its radius."""
+    rims = [each.rim for each in seen if each.rim]
+    diameters_mm = [rim.diameter_mm for rim in rims if rim.diameter_mm]
+    if not rims:
+        doubts.append("no rim was found near the tap, so it stands where it was tapped")
+    if not diameters_mm:
+        if told.base:
+            return told.base, 0.0
+        doubts.append(f"its base was taken to be {ASSUMED_DIAMETER_MM:g} mm")
+        return Base(diameter_mm=ASSUMED_DIAMETER_MM), ASSUMED_RADIUS_SIGMA_MM
+    measured_mm = float(np.mean(diameters_mm))
+    if told.base and told.base.diameter_mm:
+        if abs(measured_mm / told.base.diameter_mm - 1) <= SAME_SIZE:
+            return told.base, 0.0
+        doubts.append(f"its base looks {measured_mm:.0f} mm across: check its size, and what it stands on")
+        return told.base, _misplacement_mm(seen[0], told.base.diameter_mm / measured_mm)
+    if usual_mm := usual_diameter_mm(measured_mm):
+        return Base(diameter_mm=usual_mm), RIM_SIGMA_MM
+    doubts.append(f"a base of {measured_mm:.0f} mm is unusual: check its size, and what it stands on")
+    return Base(diameter_mm=round(measured_mm, 1)), MIDDLE_SIGMA_MM
+
+
+def _misplacement_mm(seen: _Seen, share: float) -> float:
+    """A base that looks too large is nearer the camera by that share; as a standard deviation that covers the move."""
+    distance_mm = np.linalg.norm(seen.ray.start_mm[0] - np.r_[seen.ray.at_level(0.0)[0], 0])
+    return float(abs(1 - share) * distance_mm / COVERED_SIGMAS)
+
+
+def _facing_deg(seen: Sequence[_Seen], base: Base, doubts: list[str]) -> float:
+    for each in seen:
+        if each.taps.facing_deg is not None:
+            x, y, _ = each.viewpoint.camera.rotation[0]
+            return each.taps.facing_deg + float(np.degrees(np.arctan2(y, x)))
+    if base.shape == "round":
+        return 0.0
+    doubts.append("which way it faces is a guess")
+    return next((each.rim.facing_deg for each in seen if each.rim), 0.0)
+
+
+def _height(
+    told: ModelTaps,
+    seen: Sequence[_Seen],
+    position_mm: np.ndarray,
+    elevation_mm: np.ndarray,
+    base: Base,
+    noise: Noise,
+    doubts: list[str],
+) -> np.ndarray:
+    if told.height_mm is not None:
+        return noise.around(told.height_mm, STATED_SIGMA_MM)
+    usual_mm = usual_height_mm(base)
+    assumed_mm = noise.around(usual_mm, HEIGHT_SHARE * usual_mm)
+    head_mm = position_mm + noise.around((0, 0), LEAN_SHARE * usual_mm)
+    tops_mm = [_top_mm(each, head_mm, base, noise) for each in seen if each.taps.top_px]
+    if not tops_mm:
+        doubts.append(f"its top was not tapped, so it was taken to be {usual_mm:.0f} mm tall")
+        return assumed_mm
+    height_mm = pooled(tops_mm) - elevation_mm
+    if sigma_of(height_mm) > HEIGHT_SHARE * usual_mm:
+        doubts.append(f"the photo shows its height badly, so it was taken to be about {usual_mm:.0f} mm tall")
+        height_mm = pooled([height_mm, assumed_mm])
+    if height_mm[0] <= BASE_THICKNESS_MM:
+        raise InputError(f"{told.id}: its top is not above its base. Check that the two taps are not swapped.")
+    return height_mm
+
+
+def _top_mm(seen: _Seen, head_mm: np.ndarray, base: Base, noise: Noise) -> np.ndarray:
+    picture, name = seen.viewpoint.picture, seen.taps.id
+    ray = tapped_ray(
+        seen.viewpoint, picture.working_px(seen.taps.top_px or (), name), picture.tap_error_px, noise, name
+    )
+    top_mm = ray.level_over(head_mm)
+    aside_mm = np.linalg.norm(ray.at_level(top_mm)[0] - head_mm[0])
+    if aside_mm > 2 * shapely.minimum_bounding_radius(shapely.polygons(base.rim_mm)) or top_mm[0] >= ray.start_mm[0, 2]:
+        raise InputError(f"{picture.photo.name}: the tap for the top of {name} is not over its base. Tap its head.")
+    return top_mm

@@ -1,0 +1,144 @@
+"""Find a base's rim near a given place in a photo.
+
+A base shows the edge of its upper face all round, and its foot on the side towards the camera. Both are scored by how
+sharply the colour changes across them, so the base may be of any colour.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+
+from meshlos.geometry.plane import turned
+from meshlos.photo.camera import Camera
+from meshlos.scene.solids import BASE_THICKNESS_MM
+from meshlos.scene.things import Base
+
+DIAMETERS_MM = np.arange(19.0, 68.0, 1.5)  # larger bases are found when their size is given
+BEVELS_MM = (0.0, 0.6, 1.2)  # how much narrower the upper face may be than the foot, each side
+RIM_POINTS = 48
+PX_PER_MM = 2.5  # finer detail is paint and flock
+LEAST_PX_ACROSS = 14
+CLEAR_RIM = 0.42  # of a score from 0 to 1
+FINE_STEPS_MM = np.linspace(-1.0, 1.0, 9)
+
+
+@dataclass(frozen=True, eq=False)
+class Rim:
+    centre_mm: np.ndarray  # (2,)
+    diameter_mm: float | None  # None for a base that is not round
+    facing_deg: float
+    score: float
+
+    @property
+    def is_clear(self) -> bool:
+        return self.score >= CLEAR_RIM
+
+
+def find_rim(
+    pixels: np.ndarray, camera: Camera, near_mm: np.ndarray, reach_mm: float, base: Base | None = None
+) -> Rim | None:
+    """The best rim whose foot is level with the (3,) point and within reach of it. None if too little is in view."""
+    diameters_mm = DIAMETERS_MM if base is None else np.array([base.diameter_mm or 0.0])
+    widest_mm = diameters_mm[-1] / 2 if base is None else np.linalg.norm(base.rim_mm, axis=1).max()
+    edges = _Edges.around(pixels, camera, near_mm, widest_mm + reach_mm + 4)
+    if edges is None or edges.px_per_mm * 2 * widest_mm < LEAST_PX_ACROSS:
+        return None
+    if base is None or base.diameter_mm:
+        return _round_rim(edges, near_mm, reach_mm, diameters_mm)
+    ring = shapely.orient_polygons(shapely.polygons(base.rim_mm)).exterior
+    rim_mm = shapely.get_coordinates(ring.interpolate(np.arange(RIM_POINTS) / RIM_POINTS, normalized=True))
+    facings_deg = np.arange(0.0, 360.0 if base.shape == "outline" else 180.0, 5.0)
+    _, index, centre_mm = edges.best(np.array([turned(rim_mm, turn) for turn in facings_deg]), near_mm, reach_mm)
+    facings_deg = facings_deg[index] + np.arange(-4.0, 5.0)
+    score, index, centre_mm = edges.finest(np.array([turned(rim_mm, turn) for turn in facings_deg]), centre_mm)
+    return Rim(centre_mm[:2], None, float(facings_deg[index]), score)
+
+
+def _round_rim(edges: "_Edges", near_mm: np.ndarray, reach_mm: float, diameters_mm: np.ndarray) -> Rim:
+    angles = np.arange(RIM_POINTS) * (2 * np.pi / RIM_POINTS)
+    unit = np.c_[np.cos(angles), np.sin(angles)] / 2
+    _, index, centre_mm = edges.best(diameters_mm[:, None, None] * unit, near_mm, reach_mm)
+    diameters_mm = diameters_mm[index] + 1.5 * FINE_STEPS_MM
+    score, index, centre_mm = edges.finest(diameters_mm[:, None, None] * unit, centre_mm)
+    return Rim(centre_mm[:2], float(diameters_mm[index]), 0.0, score)
+
+
+@dataclass(frozen=True, eq=False)
+class _Edges:
+    """The colour gradients of a small part of a photo."""
+
+    camera: Camera
+    origin_px: np.ndarray
+    shrink: np.ndarray
+    px_per_mm: float
+    lines: np.ndarray  # (height, width, 2): each gradient's squared size at twice its angle, so that its sign is lost
+
+    @classmethod
+    def around(cls, pixels: np.ndarray, camera: Camera, middle_mm: np.ndarray, radius_mm: float) -> "_Edges | None":
+        if not camera.frames(middle_mm):
+            return None
+        corners_px = camera.project(middle_mm + radius_mm * np.array([[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]]))
+        low = np.maximum(corners_px.min(axis=0), 0).astype(int)
+        high = np.minimum(corners_px.max(axis=0) + 1, camera.lens.size_px).astype(int)
+        px_per_mm = camera.lens.focal_px / camera.local(middle_mm)[2]
+        size_px = np.round((high - low) * min(1.0, PX_PER_MM / px_per_mm)).astype(int)
+        if size_px.min() < LEAST_PX_ACROSS:
+            return None
+        crop = cv2.resize(pixels[low[1] : high[1], low[0] : high[0]], size_px, interpolation=cv2.INTER_AREA)
+        return cls(camera, low, size_px / (high - low), min(px_per_mm, PX_PER_MM), edge_lines(crop))
+
+    def best(self, rims_mm: np.ndarray, near_mm: np.ndarray, reach_mm: float) -> tuple[float, int, np.ndarray]:
+        steps = np.arange(-np.floor(reach_mm), reach_mm + 0.5)
+        shifts_mm = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+        shifts_mm = shifts_mm[np.linalg.norm(shifts_mm, axis=1) <= reach_mm]
+        scores = self._scores(rims_mm, near_mm, shifts_mm, BEVELS_MM[1])
+        # Of two rims that show as well, prefer the nearer, and the larger: a figure is full of small curves.
+        favour = (1 - 0.15 * np.sum(shifts_mm**2, axis=1) / reach_mm**2) * np.abs(rims_mm).max(axis=(1, 2))[
+            :, None
+        ] ** 0.1
+        rim, shift = np.unravel_index(np.argmax(scores * favour), scores.shape)
+        return float(scores[rim, shift]), int(rim), near_mm + np.r_[shifts_mm[shift], 0]
+
+    def finest(self, rims_mm: np.ndarray, near_mm: np.ndarray) -> tuple[float, int, np.ndarray]:
+        shifts_mm = np.stack(np.meshgrid(FINE_STEPS_MM, FINE_STEPS_MM), axis=-1).reshape(-1, 2)
+        scores = np.max([self._scores(rims_mm, near_mm, shifts_mm, bevel_mm) for bevel_mm in BEVELS_MM], axis=0)
+        rim, shift = np.unravel_index(np.argmax(scores), scores.shape)
+        return float(scores[rim, shift]), int(rim), near_mm + np.r_[shifts_mm[shift], 0]
+
+    def _scores(self, rims_mm: np.ndarray, middle_mm: np.ndarray, shifts_mm: np.ndarray, bevel_mm: float) -> np.ndarray:
+        """(rims, shifts) for (rims, points, 2) anticlockwise outlines about the middle."""
+        along = np.roll(rims_mm, -1, axis=1) - np.roll(rims_mm, 1, axis=1)
+        outward = along[..., ::-1] * [1, -1] / np.linalg.norm(along, axis=2, keepdims=True)
+        faces_camera = outward @ (self.camera.position_mm - middle_mm)[:2] > 0
+        upper = self._strengths(rims_mm - bevel_mm * outward, middle_mm + np.r_[0, 0, BASE_THICKNESS_MM], shifts_mm)
+        foot = self._strengths(rims_mm, middle_mm, shifts_mm) * faces_camera[..., None]
+        return (upper + foot).sum(axis=1) / (RIM_POINTS + faces_camera.sum(axis=1, keepdims=True))
+
+    def _strengths(self, rims_mm: np.ndarray, middle_mm: np.ndarray, shifts_mm: np.ndarray) -> np.ndarray:
+        """(rims, points, shifts), from 0 to 1. Over a short shift, a rim's image moves without changing shape."""
+        rim_px, moves_px = (
+            self._px(rims_mm, middle_mm),
+            self._px(shifts_mm, middle_mm) - self._px(np.zeros(2), middle_mm),
+        )
+        along = (np.roll(rim_px, -1, axis=1) - np.roll(rim_px, 1, axis=1)) @ [1, 1j]
+        across = (-np.exp(2j * np.angle(along))).astype(np.complex64).reshape(-1, 1)
+        at_px = rim_px.reshape(-1, 1, 2) + moves_px
+        found = cv2.remap(self.lines, at_px, None, cv2.INTER_LINEAR)
+        sharpness = np.sqrt(np.maximum(found[..., 0] * across.real + found[..., 1] * across.imag, 0))
+        return (sharpness / (sharpness + 1)).reshape(*rims_mm.shape[:2], -1)
+
+    def _px(self, offsets_mm: np.ndarray, middle_mm: np.ndarray) -> np.ndarray:
+        points_mm = middle_mm + np.concatenate([offsets_mm, np.zeros_like(offsets_mm[..., :1])], axis=-1)
+        return ((self.camera.project(points_mm) - self.origin_px + 0.5) * self.shrink - 0.5).astype(np.float32)
+
+
+def edge_lines(pixels: np.ndarray) -> np.ndarray:
+    """(height, width, 2) squared colour gradients at twice their angle, in units of the picture's own grain."""
+    # A root of brightness evens out sun and shade, and lifts the edges of a dark rim.
+    smooth = cv2.GaussianBlur(np.sqrt(pixels.astype(np.float32) + 8), (0, 0), 0.8)
+    dx, dy = cv2.Scharr(smooth, -1, 1, 0), cv2.Scharr(smooth, -1, 0, 1)
+    xx, yy, xy = (cv2.transform(product, np.ones((1, 3))) for product in (dx * dx, dy * dy, dx * dy))
+    grain = 4 * np.median((xx + yy)[::2, ::2]) + 16
+    return np.dstack([xx - yy, 2 * xy]) / np.float32(grain)
