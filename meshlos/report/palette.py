@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from meshlos.scene import Model, Piece
+
 Pattern = Literal["rising", "falling", "dots", "grid"]
 
 COLOURS = {
@@ -16,7 +18,7 @@ COLOURS = {
     "piece": "#b4b0a6",
     "foliage": "#9db894",
     "water": "#a9c8da",
-    "model": "#56657a",
+    "model": "#7889a3",
     "ray": "#c84f00",  # whatever belongs to true sight
     "rule": "#0067a3",  # whatever belongs to a game's rules
     "ghost": "#ffb36b",
@@ -25,6 +27,7 @@ COLOURS = {
     "partial": "#8f5f00",
     "blocked": "#2f3844",
     "agree": "#dfe3e6",
+    "shade": "#4a5360",
     "true-only": "#e69f00",
     "rules-only": "#0072b2",
     "cover": "#cc79a7",
@@ -62,6 +65,15 @@ OUTCOME_LOOKS = {
     "too-close": Look("Too close to call", "?", COLOURS["too-close"], "falling"),
     "no-ruling": Look("No ruling", "\u2013", COLOURS["no-ruling"]),
 }
+
+
+def verdict_look(verdict: str, certain: bool) -> Look:
+    return VERDICT_LOOKS[verdict] if certain else OUTCOME_LOOKS["too-close"]
+
+
+def plain_colour(thing: Piece | Model) -> str:
+    """For a thing whose own colours are not known."""
+    return COLOURS["model"] if isinstance(thing, Model) else KIND_COLOURS.get(thing.kind, COLOURS["piece"])
 
 
 def rgb(colour: str) -> tuple[int, int, int]:

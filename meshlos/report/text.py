@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from meshlos.comparison.findings import OUTCOMES, Audit, SightMap
 from meshlos.comparison.shots import Shot
 from meshlos.report import wording
+from meshlos.report.answers import Answer, ruling_answer, sight_answer
 from meshlos.report.palette import OUTCOME_LOOKS, VERDICT_LOOKS
 from meshlos.report.tally import Tally, tally
-from meshlos.report.wording import Game, counted, percent
+from meshlos.report.wording import Game, counted, game_name, percent
 from meshlos.scene import Scene
 
 WIDTH = 100
@@ -27,8 +28,8 @@ def check_text(scene: Scene, shots: Sequence[Shot], systems: Sequence[Game]) -> 
     if len(systems) > 1:
         sections.append(_side_by_side(shots, systems))
     for system in systems:
-        sections.append([system.name, *_directions(shots, [_ruling(shot, system) for shot in shots])])
-    sections.append(["True sight", *_directions(shots, [_sight(shot, labels) for shot in shots])])
+        sections.append([*_directions(shots, [ruling_answer(shot, system) for shot in shots])])
+    sections.append([*_directions(shots, [sight_answer(shot, labels) for shot in shots])])
     sections.append(list(_disagreements(shots, systems)))
     return _joined(sections)
 
@@ -50,7 +51,7 @@ def compare_text(scene: Scene, shots: Sequence[Shot], systems: Sequence[Game]) -
 
 
 def map_text(scene: Scene, sight_map: SightMap, systems: Sequence[Game] = ()) -> str:
-    title = f"{wording.map_title(sight_map, wording.labels_of(scene))}: {_name(sight_map.rules, systems)}"
+    title = f"{wording.map_title(sight_map, wording.labels_of(scene))}: {game_name(sight_map.rules, systems)}"
     return _joined([[*_titled(scene, title), wording.map_summary(sight_map)], _shares(sight_map.area_share)])
 
 
@@ -58,7 +59,7 @@ def audit_text(scene: Scene, audits: Sequence[Audit], systems: Sequence[Game] = 
     labels = wording.labels_of(scene)
     sections = [_titled(scene, f"{wording.table_title(scene)}: {wording.table_summary(scene)}")]
     for audit in audits:
-        sections.append([f"{_name(audit.rules, systems)} {wording.audit_headline(audit)}", *_shares(audit.shares)])
+        sections.append([f"{game_name(audit.rules, systems)} {wording.audit_headline(audit)}", *_shares(audit.shares)])
         rows = [
             [labels[p.piece], f"{p.disagreement_share:.1%}", wording.main_reasons(p), wording.level_advice(audit, p)]
             for p in audit.pieces
@@ -67,10 +68,6 @@ def audit_text(scene: Scene, audits: Sequence[Audit], systems: Sequence[Game] = 
             header = ["Piece", "Shots", "Why they disagree", "Best level" if audit.level_name else ""]
             sections.append(_table([header, *rows], right={1}))
     return _joined(sections)
-
-
-def _name(rules: str, systems: Sequence[Game]) -> str:
-    return next((system.name for system in systems if system.id == rules), rules)
 
 
 def _titled(scene: Scene, title: str) -> list[str]:
@@ -85,24 +82,17 @@ def _way(shooter: str, target: str) -> str:
     return f"{shooter} -> {target}"
 
 
-def _ruling(shot: Shot, system: Game) -> list[str]:
-    call = shot.calls[system.id]
-    ruling, note = call.ruling, wording.unit_note(shot, call)
-    effects = [f"* {effect.text}" for effect in ruling.effects]
-    headline = wording.ruling_headline(ruling).upper()
-    return [headline, ruling.reason, *effects, *([note] if note else []), *wording.ruling_notes(ruling)]
-
-
-def _sight(shot: Shot, labels: Mapping[str, str]) -> list[str]:
-    true = shot.true
-    return [wording.sight_headline(true).upper(), wording.sight_reason(true, labels), *wording.sight_notes(true)]
-
-
-def _directions(shots: Sequence[Shot], answers: Sequence[list[str]]) -> Iterator[str]:
-    for index, (shot, (headline, *details)) in enumerate(zip(shots, answers, strict=True)):
-        repeated = index > 0 and answers[index] == answers[0]
-        yield f"  {_way(shot.shooter, shot.target)}  {headline}" + (", for the same reason" if repeated else "")
-        for detail in [] if repeated else details:
+def _directions(shots: Sequence[Shot], answers: Sequence[Answer]) -> Iterator[str]:
+    yield answers[0].who
+    for index, (shot, answer) in enumerate(zip(shots, answers, strict=True)):
+        headline = f"  {_way(shot.shooter, shot.target)}  {answer.headline.upper()}"
+        if index and answer == answers[0]:
+            yield f"{headline}, for the same reason"
+            continue
+        yield headline
+        said = answers[0].notes if index else ()
+        notes = [note for note in answer.notes if not (note in said and note.startswith("Assumed"))]
+        for detail in (answer.reason, *(f"* {effect}" for effect in answer.effects), *notes):
             yield from _wrapped(detail, 4)
 
 

@@ -36,6 +36,10 @@ class Game(Protocol):
     def level_name(self) -> str | None: ...
 
 
+def game_name(rules: str, systems: Iterable[Game]) -> str:
+    return next((system.name for system in systems if system.id == rules), rules)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -81,6 +85,10 @@ def labels_of(scene: Scene) -> dict[str, str]:
     """`M3 (Captain)` by id, for things and units."""
     units = {unit.id: f"{unit.id} ({unit.name})" if unit.name else unit.id for unit in scene.units}
     return {thing.id: thing.label for thing in scene.things} | units
+
+
+def shot_title(shot: Shot, labels: Mapping[str, str]) -> str:
+    return f"{labels[shot.shooter]} \u2192 {labels[shot.target]}"
 
 
 def distance_text(shot: Shot) -> str:
@@ -147,6 +155,13 @@ def unit_note(shot: Shot, call: Call) -> str | None:
     if call.between == (shot.shooter, shot.target) or call.between[0] == call.between[1]:
         return None
     return f"Judged unit against unit: {call.between[0]} at {call.between[1]}."
+
+
+def other_way(shot: Shot, systems: Iterable[Game]) -> str:
+    """The shot back, in brief."""
+    rulings = [f"{system.name}: {ruling_headline(shot.calls[system.id].ruling).lower()}." for system in systems]
+    sight = f"True sight: {sight_headline(shot.true).lower()}."
+    return " ".join([f"The other way, {shot.shooter} \u2192 {shot.target}.", *rulings, sight])
 
 
 def map_title(sight_map: SightMap, labels: Mapping[str, str]) -> str:

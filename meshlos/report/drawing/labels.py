@@ -1,17 +1,20 @@
 """Tags placed beside what they name, never on one another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
 
-from meshlos.report.drawing.sheet import Sheet, circle, tag_size
-from meshlos.report.palette import COLOURS
+from meshlos.report.drawing.fonts import shortened
+from meshlos.report.drawing.sheet import Sheet, circle, closed, tag_size
+from meshlos.report.palette import ink_on
 
-GAPS = np.array([3.0, 9, 17, 28, 42, 60, 85])
+GAPS = np.array([3.5, 9, 17, 28, 42, 60, 85])
 ANGLES = np.pi / 2 + np.arange(16) * (np.pi / 8)  # straight above comes first, and so wins a tie
 SPACING = 1.5
+LABEL_SIZE = 10.5
+WIDEST_LABEL = 190.0
 # Costs, in points of distance that a tag would go to avoid each.
 COVERING_COST = 150.0
 CROSSING_COST = 35.0
@@ -23,34 +26,41 @@ class Label:
     at: np.ndarray  # (2,)
     radius: float  # of what it names, which stays uncovered; 0 lets the tag lie on the spot
     colour: str
-    size: float = 10.5
     optional: bool = False  # left out if there is no free room close by
 
 
 def place_labels(sheet: Sheet, labels: Sequence[Label], keep_clear: Sequence[shapely.Geometry] = ()) -> None:
-    """Earlier labels choose first. Each is tied to its thing by a line."""
+    """Earlier labels choose first. Each is tied to its thing by a pointer."""
     avoided = shapely.STRtree([*keep_clear, *(shapely.Polygon(circle(i.at, i.radius)) for i in labels if i.radius)])
     boxes, leaders, placed = np.empty((0, 4)), [], []
     for label in labels:
+        label = replace(label, text=shortened(label.text, WIDEST_LABEL, LABEL_SIZE, True))
         box = _best_box(sheet, label, boxes, leaders, avoided)
         if box is None:
             continue
         boxes = np.vstack([boxes, box])
         placed.append(label)
         leaders.append(_leaders(label, box[None])[0])
-    for label, leader in zip(placed, leaders, strict=True):
-        if leader.length:
-            path = shapely.get_coordinates(leader)
-            sheet.lines([path], COLOURS["ink"], 0.9, cased=True)
-            sheet.area(circle(path[0], 1.7), COLOURS["ink"] if label.radius else label.colour)
+    pointers = [_pointer(*each) for each in zip(placed, leaders, boxes, strict=True)]
+    for label, pointer in zip(placed, pointers, strict=True):
+        sheet.lines([closed(pointer)], ink_on(label.colour), 1.0, opacity=0.7)
+        sheet.area(pointer, label.colour)
     for label, box in zip(placed, boxes.tolist(), strict=True):
-        sheet.tag(tuple(box), label.text, label.size, label.colour, role="label")
+        sheet.tag(tuple(box), label.text, LABEL_SIZE, label.colour, role="label")
+
+
+def _pointer(label: Label, leader: shapely.LineString, box: np.ndarray) -> np.ndarray:
+    """A thin wedge from the tag. A long one may pass other things, so it ends well inside its own."""
+    root = np.clip(label.at, box[:2] + 3, box[2:] - 3)
+    tip = label.at + (shapely.get_coordinates(leader)[0] - label.at) * (0.2 if leader.length > GAPS[1] else 0.85)
+    across = (root - tip)[::-1] * [1, -1] / max(np.linalg.norm(root - tip), 1e-9)
+    return np.array([tip - 0.35 * across, tip + 0.35 * across, root + 2.2 * across, root - 2.2 * across])
 
 
 def _best_box(
     sheet: Sheet, label: Label, taken: np.ndarray, leaders: list[shapely.LineString], avoided: shapely.STRtree
 ) -> np.ndarray | None:
-    half = np.array(tag_size(label.text, label.size)) / 2
+    half = np.array(tag_size(label.text, LABEL_SIZE)) / 2
     boxes = _free(sheet, _centres_round(label, half), half, taken)
     if not len(boxes) and not label.optional:
         x, y = np.meshgrid(np.arange(0, sheet.width, half[0]), np.arange(0, sheet.height, half[1]))

@@ -11,6 +11,7 @@ from meshlos.report.drawing.raster import encoded
 from meshlos.report.drawing.sheet import PATTERN_PITCH, Area, Inset, Mark, Raster, Sheet, Stroke, Text, corners
 
 FONT_FAMILY = "'Source Sans Pro','Source Sans 3',system-ui,sans-serif"
+MOST_PIXELS_PER_POINT = 2.5
 PATTERN_INK = {
     "rising": '<path d="M-1 4l5-5M2 7l5-5" stroke="{0}" stroke-width="1.1"/>',
     "falling": '<path d="M-1 2l5 5M2-1l5 5" stroke="{0}" stroke-width="1.1"/>',
@@ -60,7 +61,9 @@ def _element(mark: Mark, patterns: dict[str, str]) -> str:
         case Raster():
             left, top, right, bottom = mark.box
             place = _place(left, top, right - left, bottom - top)
-            return f'<image {place} preserveAspectRatio="none" href="{data_url(mark.image)}"/>'
+            image = mark.image.copy()
+            image.thumbnail((MOST_PIXELS_PER_POINT * (right - left) + 1, MOST_PIXELS_PER_POINT * (bottom - top) + 1))
+            return f'<image {place} preserveAspectRatio="none" href="{data_url(image)}"/>'
         case Inset():
             place = _place(mark.x, mark.y, mark.sheet.width, mark.sheet.height)
             return f"<svg {place}>{_contents(mark.sheet, patterns)}</svg>"

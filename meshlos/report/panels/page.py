@@ -11,7 +11,7 @@ from meshlos.scene import Scene
 MARGIN = 16.0
 KEY_SIZE = 11.0
 KEY_ROW = 17.0
-SWATCH_WIDTH = 20.0
+SWATCH_SIZE = (20.0, 12.0)
 
 
 def draw_heading(page: Sheet, scene: Scene, title: str, subtitle: str) -> float:
@@ -27,16 +27,10 @@ def draw_heading(page: Sheet, scene: Scene, title: str, subtitle: str) -> float:
 
 
 def swatch(look: Look) -> Sheet:
-    sheet = Sheet(SWATCH_WIDTH, 12, look.colour)
+    sheet = Sheet(*SWATCH_SIZE, look.colour)
     if look.pattern:
         sheet.area(corners(sheet.box), ink_on(look.colour), 0.6, pattern=look.pattern)
     sheet.lines([closed(corners(sheet.box))], COLOURS["muted"])
-    return sheet
-
-
-def line_swatch(colour: str, width: float, dash: float = 0) -> Sheet:
-    sheet = Sheet(SWATCH_WIDTH, 12)
-    sheet.lines([[(1, 6), (SWATCH_WIDTH - 1, 6)]], colour, width, dash=dash)
     return sheet
 
 

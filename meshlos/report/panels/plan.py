@@ -1,7 +1,7 @@
 """The table from above."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,14 +14,13 @@ from meshlos.errors import InputError
 from meshlos.geometry.lengths import INCH_MM
 from meshlos.geometry.plane import turned
 from meshlos.report.drawing.fonts import shortened, width_of
-from meshlos.report.drawing.labels import Label
+from meshlos.report.drawing.labels import LABEL_SIZE, Label
 from meshlos.report.drawing.sheet import Box, Sheet, closed, corners, rounded
-from meshlos.report.palette import COLOURS, KIND_COLOURS
+from meshlos.report.palette import COLOURS, plain_colour
 from meshlos.scene import Model, Piece, Scene
 from meshlos.scene.things import AREA_KINDS
 
 SCALE_BAR_INCHES = (0.25, 0.5, 1, 2, 3, 6, 12, 24, 48, 120, 480, 2400)
-LABEL_SIZE = 10.5
 LABEL_WIDTH = 110.0
 
 
@@ -86,8 +85,7 @@ def table_sheet(scene: Scene, plan: Plan, *, fade: float = 0.0) -> Sheet:
         return sheet
     sheet.image(Image.new("RGB", (1, 1), COLOURS["mat"]), _within(table, sheet))
     for piece in sorted(scene.terrain, key=lambda piece: (piece.kind not in AREA_KINDS, piece.top_mm)):
-        colour = KIND_COLOURS.get(piece.kind, COLOURS["piece"])
-        sheet.area(plan.ring(piece.outline), colour, (0.6 if piece.kind in AREA_KINDS else 1) * (1 - fade / 2))
+        sheet.area(plan.ring(piece.outline), plain_colour(piece), 0.6 if piece.kind in AREA_KINDS else 1)
     return sheet
 
 
@@ -107,8 +105,8 @@ def _lay_picture(sheet: Sheet, picture: Image.Image, table: Box, fade: float) ->
     sheet.image(picture, tuple((crop_px / per_point + table[:2]).ravel().tolist()))
 
 
-def draw_outlines(sheet: Sheet, scene: Scene, plan: Plan) -> None:
-    """Every footprint and base. What detection doubted has a yellow, broken outline."""
+def draw_outlines(sheet: Sheet, scene: Scene, plan: Plan, *, doubts: bool = False) -> None:
+    """Every footprint and base. With `doubts`, what detection doubted has a yellow, broken outline."""
     pictured, window = has_picture(scene), plan.window
     for thing in scene.things:
         if not thing.outline.intersects(window):
@@ -116,47 +114,57 @@ def draw_outlines(sheet: Sheet, scene: Scene, plan: Plan) -> None:
         ring = plan.ring(thing.outline)
         if isinstance(thing, Model) and not pictured:
             sheet.area(ring, COLOURS["paper"])
-        if thing.doubts:
+        if doubts and thing.doubts:
             sheet.lines([ring], COLOURS["doubt"], 3.6)
             sheet.lines([ring], COLOURS["ink"], 1.2, dash=3, role="doubted")
+        elif pictured:
+            sheet.lines([ring], COLOURS["ink"], 2.1, opacity=0.45)
+            sheet.lines([ring], COLOURS["paper"], 1.1 if isinstance(thing, Model) else 0.8)
         else:
-            sheet.lines([ring], COLOURS["ink"], 1 if isinstance(thing, Model) else 0.8, cased=pictured)
+            sheet.lines([ring], COLOURS["ink" if isinstance(thing, Model) else "muted"], 0.9)
         if isinstance(thing, Model) and thing.facing_deg and not pictured:
             nose_mm = thing.base.rim_mm[:, 0].max()
             tick_mm = turned([[nose_mm / 2, 0], [nose_mm, 0]], thing.facing_deg, thing.position_mm)
             sheet.lines([plan.at(tick_mm)], COLOURS["ink"], 1.4)
 
 
-def label_of(thing: Piece | Model, plan: Plan, text: str, colour: str, *, optional: bool = False) -> Label:
-    text = shortened(text, LABEL_WIDTH * (1 if optional else 1.5), LABEL_SIZE, True)
-    shown = thing.outline & plan.window
-    centre_mm, rim_mm = shapely.get_coordinates(
-        shapely.maximum_inscribed_circle(shown if shown.area else thing.outline)
-    )
-    radius = float(np.linalg.norm(rim_mm - centre_mm)) * plan.scale
-    roomy = isinstance(thing, Piece) and radius > 1.2 * LABEL_SIZE
-    return Label(text, plan.at(centre_mm), 0 if roomy else radius, colour, LABEL_SIZE, optional)
+def _anchors(scene: Scene, plan: Plan, wanted: set[str]) -> dict[str, tuple[np.ndarray, float]]:
+    """For each thing in view, a spot and the radius to leave uncovered. A piece's spot keeps away from models."""
+    window, bases = plan.window, shapely.STRtree([model.outline for model in scene.models])
+    anchors = {}
+    for thing in (*scene.models, *scene.terrain):
+        if thing.id not in wanted or not (shown := thing.outline & window).area:
+            continue
+        if isinstance(thing, Piece):
+            standing = shapely.union_all(shapely.envelope(bases.geometries[bases.query(shown)]))
+            shown = free if (free := shown - standing).area else shown
+        widest = shapely.maximum_inscribed_circle(shown, 0.5 / plan.scale)
+        radius = widest.length * plan.scale if isinstance(thing, Model) else 0.0
+        spot = plan.at(shapely.get_coordinates(widest)[0])
+        anchors[thing.id] = spot, radius if isinstance(thing, Model) or widest.length * plan.scale > LABEL_SIZE else 3.0
+    return anchors
 
 
-def name_labels(scene: Scene, plan: Plan) -> list[Label]:
-    """Every thing's id and name or kind. Models come first, the most hemmed in before the rest."""
+def name_labels(scene: Scene, plan: Plan, *, names: bool) -> list[Label]:
+    """Every thing's id, perhaps with its name or kind. Models come first, the most hemmed in before the rest."""
     places_mm = np.array([model.position_mm for model in scene.models]).reshape(-1, 2)
     crowding = [-(np.linalg.norm(places_mm - place_mm, axis=1) < 70).sum() for place_mm in places_mm]
-    labels = []
+    anchors, labels = _anchors(scene, plan, {thing.id for thing in scene.things}), []
     for thing in (*(scene.models[index] for index in np.argsort(crowding, kind="stable")), *scene.terrain):
         name = thing.name or (thing.kind if isinstance(thing, Piece) else "")
-        text = shortened(f"{thing.id} {name}".strip(), LABEL_WIDTH, LABEL_SIZE, True)
-        colour = COLOURS["paper" if isinstance(thing, Model) else "blocked"]
-        labels.append(label_of(thing, plan, *((f"{text} ?", COLOURS["doubt"]) if thing.doubts else (text, colour))))
+        text = shortened(f"{thing.id} {name}".strip() if names else thing.id, LABEL_WIDTH, LABEL_SIZE, True)
+        colour = COLOURS["doubt" if thing.doubts else "paper" if isinstance(thing, Model) else "blocked"]
+        labels.append(Label(f"{text} ?" if thing.doubts else text, *anchors[thing.id], colour))
     return labels
 
 
-def id_labels(scene: Scene, plan: Plan, leading: Mapping[str, tuple[str, str]]) -> list[Label]:
-    """The leading things with their own text and colour; then the ids of others in view, where there is room."""
-    window = plan.window
-    in_view = {thing.id: thing for thing in (*scene.models, *scene.terrain) if (thing.outline & window).area}
-    labels = [label_of(in_view.pop(name), plan, *leading[name]) for name in leading if name in in_view]
-    return labels + [label_of(thing, plan, name, COLOURS["paper"], optional=True) for name, thing in in_view.items()]
+def id_labels(
+    scene: Scene, plan: Plan, tags: Mapping[str, tuple[str, str]], bystanders: Sequence[str] = ()
+) -> list[Label]:
+    """Things with a text and colour of their own; then the ids of bystanders, where there is room."""
+    anchors = _anchors(scene, plan, {*tags, *bystanders})
+    labels = [Label(text, *anchors.pop(name), colour) for name, (text, colour) in tags.items() if name in anchors]
+    return labels + [Label(name, *anchor, COLOURS["paper"], optional=True) for name, anchor in anchors.items()]
 
 
 def draw_scale_bar(sheet: Sheet, x: float, y: float, scale: float, longest: float) -> float:

@@ -1,0 +1,56 @@
+"""The three things said of a shot, in words, ready for the terminal, a picture or a page to lay out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from meshlos.comparison.shots import Shot
+from meshlos.report import wording
+from meshlos.report.palette import OUTCOME_LOOKS, Look, verdict_look
+from meshlos.report.tally import outcome_of
+from meshlos.report.wording import Game
+
+
+@dataclass(frozen=True)
+class Answer:
+    who: str
+    look: Look
+    headline: str
+    reason: str
+    effects: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def ruling_answer(shot: Shot, system: Game) -> Answer:
+    call = shot.calls[system.id]
+    ruling, by_unit = call.ruling, wording.unit_note(shot, call)
+    return Answer(
+        who=system.name,
+        look=verdict_look(ruling.verdict, ruling.certain),
+        headline=wording.ruling_headline(ruling),
+        reason=ruling.reason,
+        effects=tuple(effect.text for effect in ruling.effects),
+        notes=(*([by_unit] if by_unit else []), *wording.ruling_notes(ruling)),
+    )
+
+
+def sight_answer(shot: Shot, labels: Mapping[str, str]) -> Answer:
+    true = shot.true
+    between = [] if shot.sighted == (shot.shooter, shot.target) else [f"Best view: {' to '.join(shot.sighted)}."]
+    return Answer(
+        who="True sight",
+        look=verdict_look(true.verdict, true.certain),
+        headline=wording.sight_headline(true),
+        reason=wording.sight_reason(true, labels),
+        notes=(*between, *wording.sight_notes(true)),
+    )
+
+
+def disagreement_answer(shot: Shot, system: Game) -> Answer:
+    call = shot.calls[system.id]
+    outcome = outcome_of(shot, call)
+    return Answer(
+        who=f"{system.name} against true sight",
+        look=verdict_look("clear", True) if outcome == "agree" else OUTCOME_LOOKS[outcome],
+        headline=wording.disagreement_headline(call) + (" as measured" if outcome == "too-close" else ""),
+        reason=wording.sentence(call.cause.text) if call.cause else "",
+    )

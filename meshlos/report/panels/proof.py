@@ -1,0 +1,91 @@
+"""One shot on one page, as narrow as a phone: the verdicts, then the views."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from meshlos.comparison.shots import Shot
+from meshlos.report import wording
+from meshlos.report.answers import Answer, disagreement_answer, ruling_answer, sight_answer
+from meshlos.report.drawing.fonts import shortened
+from meshlos.report.drawing.sheet import Sheet, circle, corners
+from meshlos.report.palette import COLOURS, VERDICT_LOOKS, ink_on, verdict_look
+from meshlos.report.panels.eye import eye_panel
+from meshlos.report.panels.marks import PANEL_WIDTH, Key, key_entry
+from meshlos.report.panels.page import MARGIN, draw_heading, draw_key
+from meshlos.report.panels.photo import best_photo, photo_panel
+from meshlos.report.panels.side import side_panel
+from meshlos.report.panels.top import top_panel
+from meshlos.report.staging import Stage, Staging
+from meshlos.report.wording import Game
+from meshlos.scene import Scene
+
+View = Literal["photo", "top", "side", "eye"]
+INDENT = 34.0
+
+
+def view_sheet(scene: Scene, shot: Shot, system: Game, view: View) -> Sheet | None:
+    """One view with its key. None for a photo, when none shows both models."""
+    drawn = _view(scene, shot, system, Stage(scene).of(shot, system), view)
+    if drawn is None:
+        return None
+    panel, key = drawn
+    sheet = Sheet(panel.width, 0)
+    sheet.height = round(
+        draw_key(sheet, 2, sheet.inset(panel, 0, 0) + 3 * bool(key), panel.width - 4, [*map(key_entry, key)])
+    )
+    return sheet
+
+
+def proof_page(scene: Scene, shots: Sequence[Shot], systems: Sequence[Game]) -> Sheet:
+    """The first shot under the first system is drawn; other systems and the shot back are given in words."""
+    shot, labels = shots[0], wording.labels_of(scene)
+    page = Sheet(PANEL_WIDTH + 2 * MARGIN, 0)
+    title = wording.shot_title(shot, labels)
+    y = draw_heading(page, scene, title, f"{wording.distance_text(shot)} \u00b7 {wording.table_title(scene)}")
+    answers = [ruling_answer(shot, system) for system in systems] + [sight_answer(shot, labels)]
+    answers += [disagreement_answer(shot, system) for system in systems if shot.calls[system.id].disagreement]
+    for answer in answers:
+        y = _draw_answer(page, y, answer)
+    for other in shots[1:2]:
+        y = _draw_rule(page, y)
+        y = page.paragraph(MARGIN, y, PANEL_WIDTH, wording.other_way(other, systems), 12) + 6
+    under = f" \u00b7 {systems[0].name}" if len(systems) > 1 else ""
+    captions: dict[View, str] = {
+        "photo": f"On the photo{under}",
+        "top": f"From above{under}",
+        "side": f"From the side{under}",
+        "eye": f"As {shot.sighted[0]} sees it",
+    }
+    for view, caption in captions.items():
+        if sheet := view_sheet(scene, shot, systems[0], view):
+            page.text(MARGIN, y + 12, shortened(caption, PANEL_WIDTH, 13, True), 13, bold=True)
+            y = page.inset(sheet, MARGIN, round(y + 24)) + 6
+    page.height = y + 8
+    return page
+
+
+def _view(scene: Scene, shot: Shot, system: Game, staging: Staging, view: View) -> tuple[Sheet, Key] | None:
+    if view != "photo":
+        return {"top": top_panel, "side": side_panel, "eye": eye_panel}[view](scene, staging)
+    ruling, photo = shot.calls[system.id].ruling, best_photo(scene, staging)
+    look = verdict_look(ruling.verdict, ruling.certain)
+    label = f"{shortened(system.name, 220, 13, True)}: {look.label}"
+    return photo_panel(scene, staging, photo, replace(look, label=label)) if photo else None
+
+
+def _draw_rule(page: Sheet, y: float) -> float:
+    page.area(corners((MARGIN, round(y), MARGIN + PANEL_WIDTH, round(y) + 0.5)), COLOURS["line"])
+    return y + 8
+
+
+def _draw_answer(page: Sheet, y: float, answer: Answer) -> float:
+    y, x, width, look = _draw_rule(page, y), MARGIN + INDENT, PANEL_WIDTH - INDENT, answer.look
+    page.area(circle((MARGIN + 13, y + 18), 13), look.colour)
+    size = 24 if look.symbol == VERDICT_LOOKS["blocked"].symbol else 15  # the font's cross is small
+    page.text(MARGIN + 13, y + 18, look.symbol, size, ink_on(look.colour), bold=True, anchor="middle")
+    y = page.paragraph(x, y, width, answer.who, 11.5, COLOURS["muted"])
+    y = page.paragraph(x, y - 1, width, answer.headline, 17, bold=True)
+    for text in (answer.reason, *(f"\u2022 {effect}" for effect in answer.effects)):
+        y = page.paragraph(x, y, width, text, 13)
+    return page.paragraph(x, y + 1, width, " ".join(answer.notes), 11, COLOURS["muted"]) + 7

@@ -1,0 +1,76 @@
+"""What the pictures of a shot show, decided once for those that Python draws and those that the browser draws."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshlos.comparison.shots import Shot
+from meshlos.geometry.plane import Point, Point3
+from meshlos.report.palette import COLOURS
+from meshlos.report.wording import Game
+from meshlos.scene import Model, Piece, Scene
+
+MOST_MARKED = 4  # more tags than this would bury the picture
+
+
+@dataclass(frozen=True)
+class Staging:
+    shooter: Model
+    target: Model
+    viewpoint_mm: Point3
+    ray_mm: tuple[Point3, Point3]
+    stop_mm: Point3 | None
+    seen: bool
+    blockers: tuple[str, ...]  # what hides the target
+    ruled: tuple[str, ...]  # what decided the ruling
+    tags: Mapping[str, tuple[str, str]]  # by id, the text and colour for each thing that matters
+    ruled_out: bool
+    witness_mm: tuple[Point, Point] | None
+    corridor_mm: tuple[Point, ...] | None
+
+
+class Stage:
+    """Stages the shots of one scene."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.things: dict[str, Piece | Model] = {thing.id: thing for thing in scene.things}
+        self._models = {model.id: model for model in scene.models}
+        self._members = {unit.id: unit.models for unit in scene.units}
+
+    def of(self, shot: Shot, system: Game) -> Staging:
+        true, ruling = shot.true, shot.calls[system.id].ruling
+        shooter, target = (self._models[name] for name in shot.sighted)
+        named = [member for name in ruling.pieces for member in self._members.get(name, (name,))]
+        ruled = [name for name in named if name in self.things and name not in shot.sighted][:MOST_MARKED]
+        levels = ruling.levels if system.level_name else {}
+        blockers = [name for name in true.blockers if name in self.things][:MOST_MARKED]
+        tags = {
+            shooter.id: (f"{shooter.id} shooter", COLOURS["ink"]),
+            target.id: (f"{target.id} target", COLOURS["ink"]),
+        }
+        for name in ruled:
+            tags[name] = f"{name} {system.level_name} {levels[name]}" if name in levels else name, COLOURS["rule"]
+        for name in blockers:
+            text, colour = tags.get(name, (name, COLOURS["ray"]))
+            tags[name] = f"{text}{',' if text != name else ''} {'hides part' if true.seen else 'hides it'}", colour
+        return Staging(
+            shooter=shooter,
+            target=target,
+            viewpoint_mm=true.ray_mm[0] if true.seen and not true.visible else shooter.eye_point_mm,
+            ray_mm=true.ray_mm,
+            stop_mm=true.stop_mm,
+            seen=true.seen,
+            blockers=tuple(blockers),
+            ruled=tuple(ruled),
+            tags=tags,
+            ruled_out=ruling.verdict == "blocked",
+            witness_mm=ruling.witness_mm,
+            corridor_mm=ruling.corridor_mm,
+        )
+
+
+def rim_at_footing(thing: Piece | Model, above_mm: float = 0.0) -> np.ndarray:
+    """(n, 3) the closed outline, at the height on which the thing stands."""
+    rim_mm = np.asarray(thing.outline.exterior.coords)
+    return np.c_[rim_mm, np.full(len(rim_mm), thing.elevation_mm + above_mm)]
