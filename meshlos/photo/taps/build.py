@@ -21,6 +21,7 @@ from meshlos.photo.taps.overhead import from_above, picture_size_px
 from meshlos.photo.taps.pictures import Setup, open_picture, taps_by_file
 from meshlos.photo.taps.pieces import MeasuredPiece, measure_piece, piece_record
 from meshlos.photo.taps.record import ModelTaps, PieceTaps, Taps
+from meshlos.photo.taps.span import place_by_span
 from meshlos.progress import Progress, quiet
 from meshlos.scene import Capture, Scene, Table
 from meshlos.scene.assets import store
@@ -72,7 +73,10 @@ def scene_from_taps(
         open_picture(file, setup, entry, taps.tap_error_px) for file, entry in taps_by_file(files, taps).items()
     ]
     progress("finding the camera", 0.3)
-    placing = place_cameras(pictures, taps.rectangle_mm or table_mm, setup)
+    if any(picture.taps.span_px and not picture.taps.corners_px for picture in pictures):
+        placing = place_by_span(pictures, taps.span_mm, setup)
+    else:
+        placing = place_cameras(pictures, taps.rectangle_mm or table_mm, setup)
     if table_mm and not placing.rectangle_mm:
         placing.warnings.append("The table's size was not used, since its corners were not tapped.")
     progress("measuring what was tapped", 0.6)
@@ -102,7 +106,8 @@ def sightings_by_id(
 
 def _scene(placing: Placing, models: list[MeasuredModel], pieces: list[MeasuredPiece]) -> Scene:
     groups = [model.position_mm[:, None] for model in models] + [piece.corners_mm for piece in pieces]
-    places_mm = without_drift(placing.viewpoints[0], np.concatenate(groups, axis=1))
+    places_mm, scale_sigma = without_drift(placing.viewpoints[0], np.concatenate(groups, axis=1))
+    placing = replace(placing, scale_error=min(1.0, round(np.hypot(placing.scale_error, 2 * scale_sigma), 4)))
     frame = _frame(placing, places_mm[0])
     groups = np.split(frame.of(places_mm), np.cumsum([group.shape[1] for group in groups]), axis=1)
     models = [

@@ -11,13 +11,13 @@ from meshlos.photo import bundle
 from meshlos.photo.camera import Lens
 from meshlos.photo.first_guess import poses
 from meshlos.photo.markers import Sighting, find_markers
-from meshlos.photo.taps.draws import DRAWS, Viewpoint
+from meshlos.photo.taps.draws import DRAWS, Viewpoint, step_towards
 from meshlos.photo.taps.pictures import Picture, Setup
 
 RECTANGLE = -1  # its id among the cards
 PRINT_ERROR, RECTANGLE_ERROR = 0.005, 0.003  # the share by which an unchecked print, or a board, may be off its size
 MAX_PRINT_ERROR = 0.15  # past this the size given is for something else
-PHONE_FOCAL = 0.65  # times the diagonal
+PHONE_FOCAL, UNTAGGED_SIGMA = 0.65, 0.35  # times the diagonal, and the standard deviation of its logarithm
 CLEARLY_BETTER = 6.0  # in squared standard deviations
 MAX_MISFIT = 40.0
 MAX_POSE_DOUBT = 0.15  # of the camera's distance
@@ -39,7 +39,8 @@ def view_of(picture: Picture, sightings: Sequence[Sighting]) -> bundle.View:
 
 
 def viewpoint_of(picture: Picture, solution: bundle.Solution, index: int) -> Viewpoint:
-    return Viewpoint(picture, solution.cameras[index], [draw[index] for draw in solution.draws])
+    camera = solution.cameras[index]
+    return Viewpoint(picture, [camera, *(step_towards(camera, draw[index]) for draw in solution.draws)])
 
 
 def place_cameras(pictures: Sequence[Picture], rectangle_mm: tuple[float, float] | None, setup: Setup) -> Placing:
@@ -56,7 +57,8 @@ def _by_cards(pictures: Sequence[Picture], views: list[bundle.View], setup: Setu
         if not view.sightings:
             raise CaptureError(
                 f"{view.name}: shows no whole marker card, and no corners were tapped. Tap the four corners of the "
-                "board or of any rectangle of known size, or lay cards on the table (`meshlos calibrate markers`)."
+                "board or of any rectangle of known size, or lay cards on the table (`meshlos calibrate markers`). "
+                "In a photo from straight above, the two ends of one known length will do (span_px)."
             )
     solution = bundle.solve(views, setup.marker_mm, lens=setup.lens, draws=DRAWS)
     assumed = [f"scale from {len(solution.cards_mm)} marker card(s) of {setup.marker_mm:.1f} mm"]
@@ -106,6 +108,15 @@ def _placing(
         assumed + lens_notes(pictures, setup),
         [*solution.warnings, *warnings],
     )
+
+
+def believed_focal_px(picture: Picture, setup: Setup) -> tuple[float, float]:
+    """The focal length before the photo is looked at, and the standard deviation of its logarithm."""
+    if setup.profile:
+        return setup.profile.lens_for(picture.photo).resized(picture.size_px).focal_px, bundle.CALIBRATED_LENS[0]
+    if tagged_px := view_of(picture, ()).focal_px:
+        return tagged_px, bundle.TAGGED_LENS[0]
+    return PHONE_FOCAL * float(np.hypot(*picture.size_px)), UNTAGGED_SIGMA
 
 
 def lens_notes(pictures: Sequence[Picture], setup: Setup) -> list[str]:
@@ -188,10 +199,8 @@ def starts_with_first_side(picture: Picture, size_mm: tuple[float, float], setup
 
 def _fit(picture: Picture, ring_px: np.ndarray, corners_mm: np.ndarray, setup: Setup) -> tuple[float, bool]:
     """The least misfit over likely lenses, in squared standard deviations, and whether a second pose is as good."""
-    diagonal_px, told_px = float(np.hypot(*picture.size_px)), view_of(picture, ()).focal_px
-    if setup.lens:
-        told_px = setup.lens.focal_px * diagonal_px / float(np.hypot(*setup.lens.size_px))
-    focal_px, focal_spread, bend = (told_px, 0.04, 0.001) if told_px else (PHONE_FOCAL * diagonal_px, 0.4, 0.004)
+    focal_px, focal_spread = believed_focal_px(picture, setup)
+    bend = 0.01 * focal_spread + 0.001  # what an unknown centre and distortion may add, as a share of the rectangle
     error_px = np.hypot(picture.tap_error_px, bend * np.ptp(ring_px, axis=0).max())
     flat_mm, best = np.c_[corners_mm, np.zeros(4)], (np.inf, False)
     for step in np.linspace(-4, 4, 33):

@@ -6,11 +6,11 @@ Such a measure is an array whose first axis is the draw. Row 0 is undisturbed, a
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
-from meshlos.photo.camera import UNDISTORT_ROUNDS, Camera, distorted
+from meshlos.photo.camera import UNDISTORT_ROUNDS, Camera, Lens, distorted
 from meshlos.photo.taps.pictures import Picture
 
 DRAWS = 128
@@ -23,8 +23,8 @@ COVERED_SIGMAS = 2.5  # an error of this many standard deviations holds about 19
 class Noise:
     """Seeded, so that the same taps give the same scene."""
 
-    def __init__(self) -> None:
-        self._random = np.random.default_rng(0)
+    def __init__(self, seed: int = 2) -> None:
+        self._random = np.random.default_rng(seed)
 
     def around(self, value: ArrayLike, sigma: float) -> np.ndarray:
         steps = STEP * sigma * self._random.standard_normal((1 + DRAWS, *np.shape(value)))
@@ -69,18 +69,15 @@ class Ray:
 
 
 class Viewpoint:
-    """A picture with its camera, and the other cameras that fit as well."""
+    """A picture with one camera for each draw."""
 
-    def __init__(self, picture: Picture, camera: Camera, rivals: Sequence[Camera]) -> None:
-        self.picture, self.camera = picture, camera
-        cameras = [camera, *rivals]
-        self._focal_px = np.exp(_small_steps([[np.log(each.lens.focal_px)] for each in cameras]))
-        self._centre_px = _small_steps([each.lens.centre_px for each in cameras])
-        self._distortion = _small_steps([each.lens.distortion for each in cameras])
-        turns = Rotation.from_matrix([each.rotation @ camera.rotation.T for each in cameras]).as_rotvec()
-        self._rotation = Rotation.from_rotvec(STEP * turns).as_matrix() @ camera.rotation
-        shift_mm = _small_steps([each.camera_from_table[:, 3] for each in cameras])
-        self._position_mm = -np.einsum("di,dij->dj", shift_mm, self._rotation)
+    def __init__(self, picture: Picture, cameras: Sequence[Camera]) -> None:
+        self.picture, self.camera = picture, cameras[0]
+        self._focal_px = np.array([[each.lens.focal_px] for each in cameras])
+        self._centre_px = np.array([each.lens.centre_px for each in cameras])
+        self._distortion = np.array([each.lens.distortion for each in cameras])
+        self._rotation = np.array([each.rotation for each in cameras])
+        self._position_mm = np.array([each.position_mm for each in cameras])
 
     @property
     def name(self) -> str:
@@ -97,20 +94,32 @@ class Viewpoint:
         return self.camera.lens.focal_px / float(np.linalg.norm(self.camera.position_mm - point_mm))
 
 
-def _small_steps(values: ArrayLike) -> np.ndarray:
-    rows = np.asarray(values, float)
-    return rows[0] + STEP * (rows - rows[0])
+def step_towards(camera: Camera, rival: Camera) -> Camera:
+    """A draw's camera: one small step of the way to another that fits as well."""
+    lens, other = camera.lens, rival.lens
+    x, y, *distortion = _step((*lens.centre_px, *lens.distortion), (*other.centre_px, *other.distortion)).tolist()
+    lens = Lens(lens.size_px, lens.focal_px * (other.focal_px / lens.focal_px) ** STEP, (x, y), tuple(distortion))
+    turn = cv2.Rodrigues(STEP * cv2.Rodrigues(rival.rotation @ camera.rotation.T)[0])[0]
+    shift_mm = _step(camera.camera_from_table[:, 3], rival.camera_from_table[:, 3])
+    return Camera(lens, np.c_[turn @ camera.rotation, shift_mm])
 
 
-def without_drift(viewpoint: Viewpoint, places_mm: np.ndarray) -> np.ndarray:
-    """(draws, n, 2) places, less the turn and shift that the camera's error gives them all alike and no shot feels."""
-    ground_px = viewpoint.camera.project(np.c_[places_mm[0], np.zeros(places_mm.shape[1])])
-    framed = viewpoint.camera.frames(np.c_[places_mm[0], np.zeros(places_mm.shape[1])])
-    if not framed.any():
-        return places_mm
-    ground = np.stack([viewpoint.ray(pixel).at_level(0.0) @ [1, 1j] for pixel in ground_px[framed]], axis=1)
+def _step(start: ArrayLike, end: ArrayLike) -> np.ndarray:
+    return np.add(start, STEP * np.subtract(end, start))
+
+
+def without_drift(viewpoint: Viewpoint, places_mm: np.ndarray) -> tuple[np.ndarray, float]:
+    """(draws, n, 2) places, less the shift, turn and change of scale that the camera's error gives them all alike.
+
+    No shot feels the shift or the turn. The scale's standard deviation is given apart, as a share.
+    """
+    ground_mm = np.c_[places_mm[0], np.zeros(places_mm.shape[1])]
+    ground_px = viewpoint.camera.project(ground_mm[viewpoint.camera.frames(ground_mm)])
+    if not len(ground_px):
+        return places_mm, 0.0
+    ground = np.stack([viewpoint.ray(pixel).at_level(0.0) @ [1, 1j] for pixel in ground_px], axis=1)
     middle, moves = ground[0].mean(), ground - ground[0]
     arms = ground[0] - middle
-    turn = (moves @ arms.conj()).imag / (np.sum(np.abs(arms) ** 2) + 1)
-    drift = moves.mean(axis=1)[:, None] + 1j * turn[:, None] * (places_mm[0] @ [1, 1j] - middle)
-    return places_mm - np.stack([drift.real, drift.imag], axis=-1)
+    swing = moves @ arms.conj() / (np.sum(np.abs(arms) ** 2) + 1)  # its real part scales, and its imaginary part turns
+    drift = moves.mean(axis=1)[:, None] + swing[:, None] * (places_mm[0] @ [1, 1j] - middle)
+    return places_mm - np.stack([drift.real, drift.imag], axis=-1), sigma_of(swing.real)

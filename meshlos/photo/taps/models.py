@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
+from meshlos.detect.catalogue import ROUND_MM, SNAP_SIGMAS
 from meshlos.errors import InputError
 from meshlos.geometry.plane import as_points
 from meshlos.photo.taps.draws import COVERED_SIGMAS, Noise, Ray, Viewpoint, pooled, sigma_of
@@ -15,10 +16,10 @@ from meshlos.photo.taps.rims import Rim, find_rim
 from meshlos.scene.solids import BASE_THICKNESS_MM
 from meshlos.scene.things import Base, Model
 
-USUAL_DIAMETERS_MM = np.array([20, 25, 28.5, 30, 32, 35, 40, 50, 55, 60, 65])
 ASSUMED_DIAMETER_MM, ASSUMED_RADIUS_SIGMA_MM = 32.0, 3.0
 THICKNESS_SIGMA_MM = 0.4
-RIM_SIGMA_MM, RIM_SIGMA_PX = 0.25, 0.3
+RIM_SIGMA_PX = 0.3
+SIZE_SIGMA_MM, SIZE_SIGMA_SHARE = 0.4, 0.015  # of a measured diameter, besides the rim's own error
 MIDDLE_SIGMA_MM = 1.0  # the middle of a base is between the figure's feet, and has to be judged
 LEAN_SHARE = 0.04  # of its height: how far a head is from the base's axis
 HEIGHT_SHARE = 0.2  # how much figures on one size of base differ in height
@@ -53,7 +54,8 @@ class MeasuredModel:
 class _Seen:
     viewpoint: Viewpoint
     taps: ModelTaps
-    ray: Ray  # to the middle of the base's upper face
+    pixel_px: np.ndarray  # (draws, 2): the middle of the base's upper face
+    ray: Ray
     rim: Rim | None = None
 
 
@@ -61,10 +63,12 @@ def usual_height_mm(base: Base) -> float:
     return 10 + 0.9 * float(np.ptp(base.rim_mm, axis=0).min())
 
 
-def usual_diameter_mm(measured_mm: float) -> float | None:
-    """The size of base that is sold, if the measure is near one."""
-    nearest_mm = USUAL_DIAMETERS_MM[np.argmin(np.abs(USUAL_DIAMETERS_MM - measured_mm))]
-    return float(nearest_mm) if abs(nearest_mm - measured_mm) <= 0.5 + 0.03 * nearest_mm else None
+def sold_diameter_mm(measured_mm: float, rim_sigma_mm: float) -> float | None:
+    """The likeliest size of base that is sold, if the measure is near any."""
+    sigma_mm = np.hypot(SIZE_SIGMA_MM + SIZE_SIGMA_SHARE * measured_mm, rim_sigma_mm)
+    sigmas = {size_mm: abs(size_mm - measured_mm) / sigma_mm for size_mm in ROUND_MM}
+    odds = {size_mm: ROUND_MM[size_mm] * np.exp(-(off**2) / 2) for size_mm, off in sigmas.items() if off < SNAP_SIGMAS}
+    return max(odds, key=odds.__getitem__, default=None)
 
 
 def measure_model(
@@ -102,18 +106,20 @@ def model_record(measured: MeasuredModel) -> Model:
     )
 
 
-def rim_ray(viewpoint: Viewpoint, rim: Rim, elevation_mm: float, noise: Noise) -> Ray:
-    """To the middle of the upper face of a base whose rim was found at this elevation."""
+def rim_pixel(viewpoint: Viewpoint, rim: Rim, elevation_mm: float) -> tuple[np.ndarray, float]:
+    """The middle of the upper face of a base whose rim was found at this elevation, and its error in pixels."""
     middle_mm = np.r_[rim.centre_mm, elevation_mm + BASE_THICKNESS_MM]
-    error_px = np.hypot(RIM_SIGMA_PX, RIM_SIGMA_MM * viewpoint.px_per_mm(middle_mm))
-    return viewpoint.ray(noise.around(viewpoint.camera.project(middle_mm), error_px))
+    return viewpoint.camera.project(middle_mm), float(
+        np.hypot(RIM_SIGMA_PX, rim.sigma_mm * viewpoint.px_per_mm(middle_mm))
+    )
 
 
 def _as_tapped(viewpoint: Viewpoint, taps: ModelTaps, noise: Noise) -> _Seen:
     pixel_px = viewpoint.picture.working_px(taps.base_px, taps.id)
     px_per_mm = np.nan_to_num(viewpoint.px_per_mm(viewpoint.camera.unproject(pixel_px)))
     error_px = np.hypot(viewpoint.picture.tap_error_px, MIDDLE_SIGMA_MM * px_per_mm)
-    return _Seen(viewpoint, taps, tapped_ray(viewpoint, pixel_px, error_px, noise, taps.id))
+    pixel_px = noise.around(pixel_px, error_px)
+    return _Seen(viewpoint, taps, pixel_px, tapped_ray(viewpoint, pixel_px, taps.id))
 
 
 def _footing(
@@ -144,7 +150,9 @@ def _snapped(seen: _Seen, told: ModelTaps, elevation_mm: float, noise: Noise) ->
         rim = find_rim(picture.pixels, camera, near_mm, reach_mm)  # it may look larger, up on something
     if not (rim and rim.is_clear):
         return seen
-    return _Seen(seen.viewpoint, seen.taps, rim_ray(seen.viewpoint, rim, elevation_mm, noise), rim)
+    rim_px, error_px = rim_pixel(seen.viewpoint, rim, elevation_mm)
+    pixel_px = pooled([noise.around(rim_px, error_px), seen.pixel_px])
+    return _Seen(seen.viewpoint, seen.taps, pixel_px, seen.viewpoint.ray(pixel_px), rim)
 
 
 def _position(name: str, places_mm: list[np.ndarray]) -> np.ndarray:
@@ -169,16 +177,19 @@ def _base(told: ModelTaps, seen: Sequence[_Seen], doubts: list[str]) -> tuple[Ba
             return told.base, 0.0
         doubts.append(f"its base was taken to be {ASSUMED_DIAMETER_MM:g} mm")
         return Base(diameter_mm=ASSUMED_DIAMETER_MM), ASSUMED_RADIUS_SIGMA_MM
-    measured_mm = float(np.mean(diameters_mm))
+    measured_mm = float(np.average(diameters_mm, weights=[rim.sigma_mm**-2 for rim in rims]))
+    sigma_mm = min(rim.sigma_mm for rim in rims)
     if told.base and told.base.diameter_mm:
-        if abs(measured_mm / told.base.diameter_mm - 1) <= SAME_SIZE:
+        if abs(measured_mm - told.base.diameter_mm) <= SAME_SIZE * measured_mm + 2 * sigma_mm:
             return told.base, 0.0
         doubts.append(f"its base looks {measured_mm:.0f} mm across: check its size, and what it stands on")
         return told.base, _misplacement_mm(seen[0], told.base.diameter_mm / measured_mm)
-    if usual_mm := usual_diameter_mm(measured_mm):
-        return Base(diameter_mm=usual_mm), RIM_SIGMA_MM
+    if sold_mm := sold_diameter_mm(measured_mm, sigma_mm):
+        if sigma_mm > MIDDLE_SIGMA_MM:
+            doubts.append(f"its rim shows poorly: check that its base is {sold_mm:g} mm")
+        return Base(diameter_mm=sold_mm), float(np.hypot(sigma_mm, (sold_mm - measured_mm) / 2))
     doubts.append(f"a base of {measured_mm:.0f} mm is unusual: check its size, and what it stands on")
-    return Base(diameter_mm=round(measured_mm, 1)), MIDDLE_SIGMA_MM
+    return Base(diameter_mm=round(measured_mm, 1)), max(sigma_mm, MIDDLE_SIGMA_MM)
 
 
 def _misplacement_mm(seen: _Seen, share: float) -> float:
@@ -227,9 +238,8 @@ def _height(
 
 def _top_mm(seen: _Seen, head_mm: np.ndarray, base: Base, noise: Noise) -> np.ndarray:
     picture, name = seen.viewpoint.picture, seen.taps.id
-    ray = tapped_ray(
-        seen.viewpoint, picture.working_px(seen.taps.top_px or (), name), picture.tap_error_px, noise, name
-    )
+    top_px = noise.around(picture.working_px(seen.taps.top_px or (), name), picture.tap_error_px)
+    ray = tapped_ray(seen.viewpoint, top_px, name)
     top_mm = ray.level_over(head_mm)
     aside_mm = np.linalg.norm(ray.at_level(top_mm)[0] - head_mm[0])
     if aside_mm > 2 * shapely.minimum_bounding_radius(shapely.polygons(base.rim_mm)) or top_mm[0] >= ray.start_mm[0, 2]:

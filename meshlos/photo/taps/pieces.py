@@ -61,8 +61,8 @@ def told_of(sightings: Sequence[T]) -> T:
     return merged
 
 
-def tapped_ray(viewpoint: Viewpoint, pixel_px: np.ndarray, error_px: float, noise: Noise, what: str) -> Ray:
-    ray = viewpoint.ray(noise.around(pixel_px, error_px))
+def tapped_ray(viewpoint: Viewpoint, pixel_px: np.ndarray, what: str) -> Ray:
+    ray = viewpoint.ray(pixel_px)
     if ray.direction[0, 2] > -0.05 * np.linalg.norm(ray.direction[0]):
         raise InputError(
             f"{viewpoint.name}: the tap for {what} is level with the camera or above it. Check the tap, or take the "
@@ -119,9 +119,8 @@ def piece_record(measured: MeasuredPiece, assets: dict[str, bytes]) -> Piece:
 
 def _tap(viewpoint: Viewpoint, tapped_px: tuple[float, float], on_top: bool, noise: Noise, name: str) -> _Tap:
     pixel_px = viewpoint.picture.working_px(tapped_px, name)
-    return _Tap(
-        viewpoint, pixel_px, tapped_ray(viewpoint, pixel_px, viewpoint.picture.tap_error_px, noise, name), on_top
-    )
+    ray = tapped_ray(viewpoint, noise.around(pixel_px, viewpoint.picture.tap_error_px), name)
+    return _Tap(viewpoint, pixel_px, ray, on_top)
 
 
 def _height(told: PieceTaps, ring: list[_Tap], others: list[_Tap], noise: Noise, doubts: list[str]) -> np.ndarray:

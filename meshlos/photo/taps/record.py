@@ -72,6 +72,7 @@ class PhotoTaps(Record):
     file: Text | None = None  # None takes the photos in the order given
     size_px: tuple[Extent, Extent] | None = None  # of the copy that was tapped, if that was not the photo itself
     corners_px: tuple[Pixel, Pixel, Pixel, Pixel] | None = None  # in order round the rectangle
+    span_px: tuple[Pixel, Pixel] | None = None  # the ends of a known length, in a photo from straight above
     models: Annotated[tuple[ModelTaps, ...], Field(max_length=MAX_TAPPED_THINGS)] = ()
     terrain: Annotated[tuple[PieceTaps, ...], Field(max_length=MAX_TAPPED_THINGS)] = ()
 
@@ -88,6 +89,7 @@ class Taps(Record):
 
     version: Literal[1] = 1
     rectangle_mm: Annotated[tuple[Extent, Extent] | None, BeforeValidator(_size)] = None
+    span_mm: Annotated[Extent | None, Typed] = None
     tap_error_px: Annotated[Extent, Field(ge=0.1, le=200)] | None = None  # one standard deviation
     photos: Annotated[tuple[PhotoTaps, ...], Field(min_length=1, max_length=MAX_TAPPED_PHOTOS)]
 

@@ -5,6 +5,7 @@ sharply the colour changes across them, so the base may be of any colour.
 """
 
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
@@ -16,11 +17,13 @@ from meshlos.scene.solids import BASE_THICKNESS_MM
 from meshlos.scene.things import Base
 
 DIAMETERS_MM = np.arange(19.0, 68.0, 1.5)  # larger bases are found when their size is given
-BEVELS_MM = (0.0, 0.6, 1.2)  # how much narrower the upper face may be than the foot, each side
+BEVELS_MM = (0.0, 0.8, 1.6)  # how much narrower the upper face may be than the foot, each side
+THICKNESSES_MM = (2.3, BASE_THICKNESS_MM, 4.6)
 RIM_POINTS = 48
 PX_PER_MM = 2.5  # finer detail is paint and flock
 LEAST_PX_ACROSS = 14
-CLEAR_RIM = 0.42  # of a score from 0 to 1
+CLEAR_RIM, WHOLE_RIM = 0.42, 0.62  # scores, from 0 to 1: above what bare ground gives, and of a rim in full view
+SIGMA_MM = (2.5, 0.3)  # of the rim's place, at those two scores
 FINE_STEPS_MM = np.linspace(-1.0, 1.0, 9)
 
 
@@ -34,6 +37,10 @@ class Rim:
     @property
     def is_clear(self) -> bool:
         return self.score >= CLEAR_RIM
+
+    @property
+    def sigma_mm(self) -> float:
+        return float(np.interp(self.score, (CLEAR_RIM, WHOLE_RIM), SIGMA_MM))
 
 
 def find_rim(
@@ -93,7 +100,7 @@ class _Edges:
         steps = np.arange(-np.floor(reach_mm), reach_mm + 0.5)
         shifts_mm = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
         shifts_mm = shifts_mm[np.linalg.norm(shifts_mm, axis=1) <= reach_mm]
-        scores = self._scores(rims_mm, near_mm, shifts_mm, BEVELS_MM[1])
+        scores = self._scores(rims_mm, near_mm, shifts_mm, [(BEVELS_MM[1], BASE_THICKNESS_MM)])
         # Of two rims that show as well, prefer the nearer, and the larger: a figure is full of small curves.
         favour = (1 - 0.15 * np.sum(shifts_mm**2, axis=1) / reach_mm**2) * np.abs(rims_mm).max(axis=(1, 2))[
             :, None
@@ -102,19 +109,24 @@ class _Edges:
         return float(scores[rim, shift]), int(rim), near_mm + np.r_[shifts_mm[shift], 0]
 
     def finest(self, rims_mm: np.ndarray, near_mm: np.ndarray) -> tuple[float, int, np.ndarray]:
-        shifts_mm = np.stack(np.meshgrid(FINE_STEPS_MM, FINE_STEPS_MM), axis=-1).reshape(-1, 2)
-        scores = np.max([self._scores(rims_mm, near_mm, shifts_mm, bevel_mm) for bevel_mm in BEVELS_MM], axis=0)
+        shifts_mm = 1.4 * np.stack(np.meshgrid(FINE_STEPS_MM, FINE_STEPS_MM), axis=-1).reshape(-1, 2)
+        scores = self._scores(rims_mm, near_mm, shifts_mm, list(product(BEVELS_MM, THICKNESSES_MM)))
         rim, shift = np.unravel_index(np.argmax(scores), scores.shape)
         return float(scores[rim, shift]), int(rim), near_mm + np.r_[shifts_mm[shift], 0]
 
-    def _scores(self, rims_mm: np.ndarray, middle_mm: np.ndarray, shifts_mm: np.ndarray, bevel_mm: float) -> np.ndarray:
-        """(rims, shifts) for (rims, points, 2) anticlockwise outlines about the middle."""
+    def _scores(
+        self, rims_mm: np.ndarray, middle_mm: np.ndarray, shifts_mm: np.ndarray, builds_mm: list[tuple[float, float]]
+    ) -> np.ndarray:
+        """(rims, shifts) for (rims, points, 2) anticlockwise outlines, each at its best bevel and thickness."""
         along = np.roll(rims_mm, -1, axis=1) - np.roll(rims_mm, 1, axis=1)
         outward = along[..., ::-1] * [1, -1] / np.linalg.norm(along, axis=2, keepdims=True)
         faces_camera = outward @ (self.camera.position_mm - middle_mm)[:2] > 0
-        upper = self._strengths(rims_mm - bevel_mm * outward, middle_mm + np.r_[0, 0, BASE_THICKNESS_MM], shifts_mm)
-        foot = self._strengths(rims_mm, middle_mm, shifts_mm) * faces_camera[..., None]
-        return (upper + foot).sum(axis=1) / (RIM_POINTS + faces_camera.sum(axis=1, keepdims=True))
+        uppers = [
+            self._strengths(rims_mm - bevel_mm * outward, middle_mm + np.r_[0, 0, thick_mm], shifts_mm).sum(axis=1)
+            for bevel_mm, thick_mm in builds_mm
+        ]
+        foot = (self._strengths(rims_mm, middle_mm, shifts_mm) * faces_camera[..., None]).sum(axis=1)
+        return (np.max(uppers, axis=0) + foot) / (RIM_POINTS + faces_camera.sum(axis=1, keepdims=True))
 
     def _strengths(self, rims_mm: np.ndarray, middle_mm: np.ndarray, shifts_mm: np.ndarray) -> np.ndarray:
         """(rims, points, shifts), from 0 to 1. Over a short shift, a rim's image moves without changing shape."""
@@ -139,6 +151,6 @@ def edge_lines(pixels: np.ndarray) -> np.ndarray:
     # A root of brightness evens out sun and shade, and lifts the edges of a dark rim.
     smooth = cv2.GaussianBlur(np.sqrt(pixels.astype(np.float32) + 8), (0, 0), 0.8)
     dx, dy = cv2.Scharr(smooth, -1, 1, 0), cv2.Scharr(smooth, -1, 0, 1)
-    xx, yy, xy = (cv2.transform(product, np.ones((1, 3))) for product in (dx * dx, dy * dy, dx * dy))
+    xx, yy, xy = (cv2.transform(each, np.ones((1, 3))) for each in (dx * dx, dy * dy, dx * dy))
     grain = 4 * np.median((xx + yy)[::2, ::2]) + 16
     return np.dstack([xx - yy, 2 * xy]) / np.float32(grain)
