@@ -76,7 +76,7 @@ class Studio:
             above = np.radians((38, 54)[index % 2] + self._rng.uniform(-3, 3))
             away = np.array([np.cos(bearing) * np.cos(above), np.sin(bearing) * np.cos(above), np.sin(above)])
             aim_mm = np.append(size_mm * (0.5 + 0.06 * away[:2] + self._rng.uniform(-0.03, 0.03, 2)), 0)
-            position_mm = aim_mm + away * np.hypot(*size_mm) * self._rng.uniform(0.85, 0.95)
+            position_mm = aim_mm + away * np.hypot(*size_mm) * self._rng.uniform(0.76, 0.86)
             cameras.append(TrueCamera.aimed(position_mm, aim_mm, size_px, roll_deg=self._rng.uniform(-4, 4)))
         return cameras
 

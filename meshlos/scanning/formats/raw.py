@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-SIMULATED_LABEL = "simulated by meshlos"
+from meshlos.geometry.plane import Point3
+
+Y_UP, Z_UP = (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,9 +20,9 @@ class RawScan:
     normals: np.ndarray | None = None  # (n, 3) float, of unit length; only clouds keep them
     unit_mm: float | None = None  # the length of one file unit
     unit_stated: bool = False  # the file itself says so; otherwise it is only the format's convention
-    up: tuple[float, float, float] | None = None
+    up: Point3 | None = None
     up_stated: bool = False
-    viewpoint: tuple[float, float, float] | None = None  # where the one sensor stood
+    viewpoint: Point3 | None = None  # where the one sensor stood
     extra_error: float = 0.0  # in file units: how far points may lie off the surface by their nature, as splats do
     simulated: bool = False
     notes: tuple[str, ...] = ()  # how the file was read

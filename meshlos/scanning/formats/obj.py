@@ -1,0 +1,217 @@
+"""Wavefront OBJ, parsed here because trimesh drops indented faces and misplaces relative ones without a word."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from meshlos.scanning.formats.colours import GREY, Textures, as_bytes
+from meshlos.scanning.formats.polygons import triangulate
+from meshlos.scanning.formats.raw import RawScan
+from meshlos.scanning.formats.refusal import (
+    EXPORT_AGAIN,
+    EXPORT_GLB,
+    MAX_HEADER_BYTES,
+    MAX_PARTS,
+    MAX_POINTS,
+    MAX_TRIANGLES,
+    Refusal,
+    cut_off,
+    damaged,
+    quoted,
+    within,
+)
+from meshlos.scanning.formats.sources import Source
+from meshlos.scanning.formats.text_rows import (
+    NEWLINE,
+    NO_LAST_LINE_BREAK,
+    SPACE,
+    chunks,
+    numbers,
+    per_line,
+    plain_text,
+    ragged_rows,
+    word_starts,
+)
+
+SLASH = ord("/")
+# Scanning apps leave a few stray vertices. Many more, or a run of them at the end, have lost their faces to a cut.
+USUAL_UNUSED_SHARE, MOST_UNUSED_SHARE, MOST_UNUSED_AT_END = 0.005, 0.03, 16
+MAX_MATERIALS = 1_000
+IGNORED = set(b"o g s l p vp vc mg lod bevel usemap maplib c_interp d_interp shadow_obj trace_obj".split())
+CURVED = set(b"cstype surf curv curv2 call".split())
+FACE_COUNT = re.compile(rb"(?im)^#\s*(?:faces:\s*(\d+)|(\d+) faces)\s*$")
+MAP_OPTIONS = re.compile(r"^(-\w+(\s+(on|off|[-+]?[\d.]+)(?=\s))*\s+)*")
+
+
+@dataclass
+class _Contents:
+    """Each list has an array for each chunk of text. Indices count from zero."""
+
+    vertices: list[np.ndarray] = field(default_factory=list)  # x, y, z and colour, which is NaN if not given
+    uvs: list[np.ndarray] = field(default_factory=list)
+    sizes: list[np.ndarray] = field(default_factory=list)
+    corners: list[np.ndarray] = field(default_factory=list)
+    corner_uvs: list[np.ndarray] = field(default_factory=list)
+    libraries: list[str] = field(default_factory=list)
+    materials: list[tuple[int, str]] = field(default_factory=list)  # with the first face that uses each
+
+
+def read_obj(source: Source) -> RawScan:
+    text, contents = plain_text(source.content).replace(b"\\\n", b" "), _Contents()
+    for chunk in chunks(text):
+        _add_chunk(contents, chunk)
+        within(MAX_POINTS, max(_total(contents.vertices), _total(contents.uvs) // 2), "points")
+        within(MAX_TRIANGLES, _total(contents.corners) - 2 * _total(contents.sizes), "triangles")
+    if not _total(contents.sizes):
+        raise Refusal(f"has no faces, so it is cut off or is a point cloud. {EXPORT_AGAIN} Export a cloud as PLY.")
+    vertices, sizes, corners = map(np.concatenate, (contents.vertices, contents.sizes, contents.corners))
+    points = np.ascontiguousarray(vertices[:, :3])
+    faces = corners[triangulate(points, sizes, corners)]
+    doubts = _check_complete(text, points, faces, len(sizes))
+    textures = Textures()
+    colours = _material_colours(source, contents, textures, sizes, corners)
+    if np.isfinite(vertices[:, 3:]).any():
+        colours = as_bytes(vertices[:, 3:])
+    return RawScan("OBJ", points, faces, colours, warnings=(*doubts, *textures.warnings))
+
+
+def _total(arrays: list[np.ndarray]) -> int:
+    return sum(map(len, arrays))
+
+
+def _add_chunk(contents: _Contents, chunk: bytes) -> None:
+    if b"#" in chunk:
+        chunk = re.sub(rb"#.*", b"", chunk)
+    chunk = chunk.replace(b"\t", b" ")
+    if b"\n " in chunk or chunk.startswith(b" "):
+        chunk = re.sub(rb"(?m)^ +", b"", chunk)
+    letters = np.frombuffer(chunk + b"  ", np.uint8).copy()
+    ends = np.flatnonzero(letters == NEWLINE) + 1
+    starts = np.r_[0, ends[:-1]]
+
+    def opening(word: bytes) -> np.ndarray:
+        return np.logical_and.reduce([letters[starts + place] == letter for place, letter in enumerate(word)])
+
+    def rest_of(lines: np.ndarray, keyword_length: int) -> np.ndarray:
+        letters[starts[lines, None] + np.arange(keyword_length)] = SPACE
+        return letters[:-2][np.repeat(lines, ends - starts)]
+
+    is_vertex, is_uv, is_face, is_normal, is_blank = map(opening, (b"v ", b"vt ", b"f ", b"vn ", b"\n"))
+    faces_before = np.cumsum(is_face) + _total(contents.sizes)
+    for line in np.flatnonzero(~(is_vertex | is_uv | is_face | is_normal | is_blank)):
+        _add_statement(contents, chunk[starts[line] : ends[line]], int(faces_before[line]))
+    vertices_before = np.cumsum(is_vertex)[is_face] + _total(contents.vertices)
+    uvs_before = np.cumsum(is_uv)[is_face] + _total(contents.uvs)
+    _add_faces(contents, rest_of(is_face, 1), vertices_before, uvs_before)
+    contents.vertices.append(_columns(rest_of(is_vertex, 1), int(is_vertex.sum()), least=3, most=6))
+    contents.uvs.append(_columns(rest_of(is_uv, 2), int(is_uv.sum()), least=1, most=2))
+
+
+def _add_statement(contents: _Contents, line: bytes, faces_before: int) -> None:
+    keyword, _, rest = line.strip().partition(b" ")
+    if keyword == b"mtllib":
+        contents.libraries.append(rest.strip().decode(errors="replace"))
+    elif keyword == b"usemtl":
+        contents.materials.append((faces_before, rest.strip().decode(errors="replace")))
+    elif keyword in CURVED:
+        raise Refusal(f"holds curved surfaces or other files ({quoted(keyword)}), not a plain mesh. {EXPORT_GLB}")
+    elif keyword not in IGNORED:
+        raise damaged(f"the line {quoted(line.strip())} is cut short or is not OBJ")
+
+
+def _columns(letters: np.ndarray, lines: int, *, least: int, most: int) -> np.ndarray:
+    """The first `most` numbers of each line that has so many, and otherwise the first `least`."""
+    values, widths = ragged_rows(letters.tobytes())
+    if len(widths) < lines or (widths < least).any():
+        raise cut_off("a vertex has too few numbers")
+    rows = values.take((np.cumsum(widths) - widths)[:, None] + np.arange(most), mode="clip")
+    rows[widths < most, least:] = np.nan
+    return rows
+
+
+def _add_faces(contents: _Contents, letters: np.ndarray, vertices_before: np.ndarray, uvs_before: np.ndarray) -> None:
+    """A corner is `v`, `v/vt`, `v//vn` or `v/vt/vn`. Negative indices count back from the line that they are on."""
+    spaced = np.where(letters == SLASH, np.uint8(SPACE), letters)
+    words = word_starts(spaced)
+    values = np.append(numbers(spaced.tobytes(), len(words), np.int64), 0)
+    follows_slash = letters[words - 1] == SLASH
+    first = np.flatnonzero(~follows_slash)
+    is_uv = np.append(follows_slash & (letters[words - 2] != SLASH), False)
+    sizes = per_line(letters, words[first])
+    contents.sizes.append(sizes)
+    for given, before, kept in (
+        (values[first], vertices_before, contents.corners),
+        (values[first + 1] * is_uv[first + 1], uvs_before, contents.corner_uvs),
+    ):
+        indices = np.where(given < 0, given + np.repeat(before, sizes), given - 1)
+        kept.append(indices.clip(-1, 2**31 - 1).astype(np.int32))
+
+
+def _check_complete(text: bytes, points: np.ndarray, faces: np.ndarray, polygons: int) -> list[str]:
+    """OBJ states no length, so a cut shows only in what is left. Gives a warning where that is not conclusive."""
+    stated = [int(a or b) for a, b in FACE_COUNT.findall(text[:MAX_HEADER_BYTES])[:1]]
+    if stated and polygons < stated[0]:
+        raise cut_off(f"it should have {stated[0]:,} faces and has {polygons:,}")
+    last_line, ends_cleanly = text[-MAX_HEADER_BYTES:].rstrip().rpartition(b"\n")[2], text.endswith(b"\n")
+    if last_line.lower().startswith(b"# end of file") or (stated == [polygons] and ends_cleanly):
+        return []
+    unused = int((np.bincount(faces.ravel(), minlength=len(points)) == 0).sum())
+    most_unused = (MOST_UNUSED_SHARE if ends_cleanly else USUAL_UNUSED_SHARE) * len(points)
+    if unused > most_unused or len(points) - faces.max() > MOST_UNUSED_AT_END:
+        raise Refusal(f"seems cut off: {unused:,} of its {len(points):,} vertices belong to no face. {EXPORT_GLB}")
+    if ends_cleanly:
+        doubt = f"{unused:,} vertices belong to no face, so the file may be cut off."
+        return [doubt] if unused > USUAL_UNUSED_SHARE * len(points) else []
+    if len({corner.count(b"/") for corner in last_line.split()[1:]}) > 1 or _last_is_a_splinter(points, faces):
+        raise cut_off("it ends in the middle of a face")
+    return [NO_LAST_LINE_BREAK]
+
+
+def _last_is_a_splinter(points: np.ndarray, faces: np.ndarray) -> bool:
+    """An index that has lost a digit points at some distant vertex."""
+    reach = np.ptp(points[faces[-10_000:]], axis=1).max(axis=1)
+    return len(reach) > 1 and bool(reach[-1] > 2 * reach[:-1].max())
+
+
+def _material_colours(
+    source: Source, contents: _Contents, textures: Textures, sizes: np.ndarray, corners: np.ndarray
+) -> np.ndarray | None:
+    within(MAX_PARTS, len(contents.materials), "changes of material")
+    known = _read_libraries(source, contents.libraries)
+    uvs, corner_uvs = np.concatenate(contents.uvs), np.concatenate(contents.corner_uvs)
+    bounds = np.r_[0, np.cumsum(sizes)][[*(face for face, _ in contents.materials), len(sizes)]]
+    colours, coloured = np.full((_total(contents.vertices), 3), GREY, np.uint8), False
+    for (_, name), start, end in zip(contents.materials, bounds, bounds[1:], strict=False):
+        paint: np.ndarray | None = None
+        if (material := known.get(name)) and material.picture and len(uvs):
+            paint = textures.sample_file(
+                material.library, material.picture, uvs.take(corner_uvs[start:end], 0, mode="clip")
+            )
+        elif material:
+            paint = material.colour
+        if paint is not None:
+            colours[corners[start:end]], coloured = paint, True
+    return colours if coloured else None
+
+
+@dataclass
+class _Material:
+    library: Source
+    colour: np.ndarray | None = None
+    picture: str | None = None
+
+
+def _read_libraries(source: Source, references: list[str]) -> dict[str, _Material]:
+    known: dict[str, _Material] = {}
+    for library in filter(None, map(source.optional, list(dict.fromkeys(references))[:MAX_MATERIALS])):
+        material = _Material(library)
+        text = plain_text(library.content[: MAX_MATERIALS * 1000]).decode(errors="replace")
+        for keyword, rest in re.findall(r"(?im)^[ \t]*(newmtl|kd|map_kd)[ \t]+(.*)", text):
+            if keyword.lower() == "newmtl":
+                material = known[rest.strip()] = _Material(library)
+            elif keyword.lower() == "map_kd":
+                material.picture = MAP_OPTIONS.sub("", rest.strip())
+            elif len(levels := re.findall(r"\d*\.?\d+", rest)) == 3:
+                material.colour = as_bytes(np.array(levels, float))
+    return known
