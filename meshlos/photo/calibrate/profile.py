@@ -18,6 +18,7 @@ from meshlos.photo.images import PLAUSIBLE_FOCAL, PhotoFile
 from meshlos.scene.fields import Extent, Length, NotAFlag, Number, Text
 
 PROFILE_VERSION = 1
+ROUGH_FOCAL_ERROR = 0.015
 OTHER_LENS = 0.15  # a tagged focal length this far from the profile's is another lens or zoom
 
 Count = Annotated[int, Field(gt=0, le=100_000), NotAFlag]
@@ -32,6 +33,7 @@ class LensProfile(Record):
     focal_px: Extent
     centre_px: tuple[Number, Number]
     distortion: tuple[Number, Number, Number, Number, Number] = NO_DISTORTION  # k1, k2, p1, p2, k3
+    focal_error: Annotated[float, Field(ge=0, le=1), NotAFlag] = 0.0  # the share by which focal_px may be off
     error_px: Length | None = None  # how far the board's corners lay from where the profile puts them
 
     @model_validator(mode="after")
@@ -41,6 +43,11 @@ class LensProfile(Record):
         if not all(0 < middle < side for middle, side in zip(self.centre_px, self.size_px, strict=True)):
             raise ValueError("centre_px is outside size_px. Give it in pixels from the top left corner.")
         return self
+
+    @property
+    def is_rough(self) -> bool:
+        """Too unsure to be held fixed: it is then worth as much as a photo's own tags."""
+        return self.focal_error > ROUGH_FOCAL_ERROR
 
     @property
     def lens(self) -> Lens:

@@ -62,7 +62,7 @@ def _by_cards(pictures: Sequence[Picture], views: list[bundle.View], setup: Setu
             )
     solution = bundle.solve(views, setup.marker_mm, lens=setup.lens, draws=DRAWS)
     assumed = [f"scale from {len(solution.cards_mm)} marker card(s) of {setup.marker_mm:.1f} mm"]
-    return _placing(pictures, solution, None, PRINT_ERROR, assumed, [], setup)
+    return _placing(pictures, solution, None, PRINT_ERROR, assumed, [])
 
 
 def _by_rectangle(
@@ -86,7 +86,7 @@ def _by_rectangle(
     if RECTANGLE not in solution.cards_mm:
         raise _not_that_rectangle(pictures[first], size_mm)
     assumed = [f"scale from a tapped rectangle of {size_mm[0]:,.0f} x {size_mm[1]:,.0f} mm"]
-    return _placing(pictures, solution, size_mm, RECTANGLE_ERROR, assumed, warnings, setup)
+    return _placing(pictures, solution, size_mm, RECTANGLE_ERROR, assumed, warnings)
 
 
 def _placing(
@@ -96,7 +96,6 @@ def _placing(
     scale_error: float,
     assumed: list[str],
     warnings: list[str],
-    setup: Setup,
 ) -> Placing:
     for index, why in solution.left_out.items():
         raise CaptureError(f"{pictures[index].photo.name}: cannot be placed, since {why}. {CARD_ADVICE}")
@@ -105,25 +104,23 @@ def _placing(
         {number: corners for number, corners in solution.cards_mm.items() if number != RECTANGLE},
         rectangle_mm,
         scale_error,
-        assumed + lens_notes(pictures, setup),
+        assumed + lens_notes(pictures),
         [*solution.warnings, *warnings],
     )
 
 
 def believed_focal_px(picture: Picture, setup: Setup) -> tuple[float, float]:
     """The focal length before the photo is looked at, and the standard deviation of its logarithm."""
-    if setup.profile:
-        return setup.profile.lens_for(picture.photo).resized(picture.size_px).focal_px, bundle.CALIBRATED_LENS[0]
-    if tagged_px := view_of(picture, ()).focal_px:
-        return tagged_px, bundle.TAGGED_LENS[0]
+    if told_px := view_of(picture, ()).focal_px:
+        return told_px, (bundle.CALIBRATED_LENS if setup.lens else bundle.TAGGED_LENS)[0]
     return PHONE_FOCAL * float(np.hypot(*picture.size_px)), UNTAGGED_SIGMA
 
 
-def lens_notes(pictures: Sequence[Picture], setup: Setup) -> list[str]:
+def lens_notes(pictures: Sequence[Picture]) -> list[str]:
     return [
         f"{picture.photo.name} does not say what lens took it, so the lens was estimated and errors are wider"
         for picture in pictures
-        if not (picture.photo.focal_px or setup.lens)
+        if not picture.photo.focal_px
     ]
 
 

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -29,7 +29,7 @@ class Setup:
 
     @property
     def lens(self) -> Lens | None:
-        return self.profile.lens if self.profile else None
+        return self.profile.lens if self.profile and not self.profile.is_rough else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Picture:
 def open_picture(path: Path, setup: Setup, taps: PhotoTaps | None = None, tap_error_px: float | None = None) -> Picture:
     photo, taps = open_photo(path), taps or PhotoTaps()
     if setup.profile:
-        setup.profile.lens_for(photo)  # refuses a photo from another lens
+        photo = replace(photo, focal_px=setup.profile.lens_for(photo).focal_px)
     tapped_px = taps.size_px or photo.size_px
     if not math.isclose(tapped_px[0] / tapped_px[1], photo.size_px[0] / photo.size_px[1], rel_tol=0.01):
         raise InputError(

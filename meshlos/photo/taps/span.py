@@ -57,7 +57,7 @@ def place_by_span(pictures: Sequence[Picture], span_mm: float | None, setup: Set
         f"scale from a tapped length of {span_mm:g} mm",
         f"taken from within {2 * TILT_SIGMA_DEG:g} degrees of straight above",
     ]
-    return Placing([Viewpoint(picture, cameras)], {}, None, 0.0, assumed + lens_notes(pictures, setup), [])
+    return Placing([Viewpoint(picture, cameras)], {}, None, 0.0, assumed + lens_notes(pictures), [])
 
 
 def _camera(lens: Lens, tilt_deg: np.ndarray, ends_px: np.ndarray, span_mm: float) -> Camera:
