@@ -1,111 +1,80 @@
 """Finds bases: low plates with a round, oval or rectangular rim, on the table or on anything level."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from meshlos.detect.catalogue import is_near_standard
+from meshlos.detect.footings import FAIRLY_SEEN, LEAST_SEEN, LEVEL_SLACK_MM, WELL_SEEN, Footing, Footings
 from meshlos.detect.relief import Relief
-from meshlos.detect.rims import Rims
+from meshlos.detect.rims import THICKEST_MM, Rims, find_rims, rims_over
 from meshlos.detect.shapes import LARGEST_HALF_MM, SMALLEST_HALF_MM, Shape, fit_circle, fit_oval, fit_rectangle
-from meshlos.detect.uprights import Upright
+from meshlos.detect.uprights import SPOKES, Upright
 from meshlos.geometry.plane import rotation
 
 DIRECTIONS = 48
 FEWEST_DIRECTIONS = 10
-LEVEL_SLACK_MM = 8.5  # between a rim's foot and a seed, which may stand on top of a thick base
-LEAST_SEEN = 0.25  # shares of a rim
-WELL_SEEN = 0.8
 OTHER_FORM_LEAD = 0.12  # by which an oval or rectangle must beat a circle, having more freedom to fit by chance
-MOST_RUNNING_ON = 0.2
+ODD_SIZE_LEAD = 0.2  # and more, if nobody sells one of its size
+MOST_RUNNING_ON = 0.45  # of the share that was seen
 SEED_SPACING_MM = 12.0
 SEED_INSET_MM = 9.0
-OVERLAP_MM = 4.0
+STANDING_ROOM_MM = 90.0
+MOUND_REACH_MM = 35.0
 RANK_CELLS_MM = (19.0, 62.0)
 
-
-@dataclass(frozen=True, eq=False)
-class Footing:
-    """A base as measured. With no thickness and no rim seen, it is a guess at where one must be."""
-
-    shape: Shape  # halfway up the rim
-    elevation_mm: float
-    thickness_mm: float = 0.0
-    seen_share: float = 0.0  # of the rim
-    scatter_mm: float = 0.0  # of the rim about the shape
-    run_mm: float = 0.0  # how far the rim spreads sideways
-    slope: tuple[float, float] = (0.0, 0.0)  # of what it stands on
-
-    @property
-    def top_mm(self) -> float:
-        return self.elevation_mm + self.thickness_mm
-
-    @property
-    def skirt_mm(self) -> float:
-        """How far beyond the shape the surface comes down to what the base stands on."""
-        return 1.0 + 0.55 * self.run_mm + self.scatter_mm
-
-    def support_mm(self, xy_mm: np.ndarray) -> np.ndarray:
-        return self.elevation_mm + (xy_mm - self.shape.centre_mm) @ self.slope
+Seed = tuple[np.ndarray, float]  # a place that may be on a base, and about the height of its foot
 
 
-class Footings:
-    """A growing list that can be asked what lies near a point."""
-
-    def __init__(self) -> None:
-        self.all: list[Footing] = []
-        self._places_mm = np.zeros((0, 4))  # x, y, elevation and reach
-
-    def add(self, footing: Footing) -> None:
-        self.all.append(footing)
-        place_mm = [*footing.shape.centre_mm, footing.elevation_mm, footing.shape.reach_mm]
-        self._places_mm = np.vstack([self._places_mm, place_mm])
-
-    def near(self, xy_mm: np.ndarray, z_mm: float, reach_mm: float, slack_mm: float = LEVEL_SLACK_MM) -> list[Footing]:
-        close = np.hypot(*(self._places_mm[:, :2] - xy_mm).T) < self._places_mm[:, 3] + reach_mm
-        return [self.all[i] for i in np.flatnonzero(close & (abs(self._places_mm[:, 2] - z_mm) < slack_mm))]
-
-    def under(self, xy_mm: np.ndarray, z_mm: float) -> list[Footing]:
-        return [near for near in self.near(xy_mm, z_mm, 0) if near.shape.outside_mm(xy_mm[None])[0] < 0]
-
-    def overlaps(self, footing: Footing) -> bool:
-        shape = footing.shape
-        return any(
-            min(other.shape.outside_mm(shape.edge_mm(24)).min(), shape.outside_mm(other.shape.edge_mm(24)).min())
-            < -OVERLAP_MM
-            or other.shape.outside_mm(shape.centre_mm[None])[0] < 0
-            for other in self.near(shape.centre_mm, footing.elevation_mm, shape.reach_mm)
-        )
-
-
-def find_bases(relief: Relief, rims: Rims, uprights: list[Upright]) -> list[Footing]:
+def find_bases(relief: Relief, feet_mm: np.ndarray, uprights: list[Upright]) -> list[Footing]:
     """Plates that could be bases, the best seen first. Some will turn out to carry no figure."""
-    slack_mm = 0.55 + 0.25 * relief.resolution_mm
     fits = Footings()
-    seeds = [(upright.xy_mm, upright.foot_mm) for upright in uprights] + _seeds_inside(rims)
-    for xy_mm, z_mm in seeds:
-        if any(known.seen_share > WELL_SEEN for known in fits.under(xy_mm, z_mm)):
-            continue
-        if footing := _fit_about(xy_mm, rims.near(xy_mm, 1.5 * LARGEST_HALF_MM, z_mm, LEVEL_SLACK_MM), slack_mm):
-            fits.add(footing)
+
+    def is_settled(xy_mm: np.ndarray, z_mm: float) -> bool:
+        return any(_merit(known) > WELL_SEEN for known in fits.under(xy_mm, z_mm))
+
+    def search(rims: Rims, seeds: list[Seed]) -> None:
+        for xy_mm, z_mm in seeds:
+            if not is_settled(xy_mm, z_mm) and (footing := _fit_about(relief, xy_mm, z_mm, rims)):
+                fits.add(footing)
+
+    steps, standing = find_rims(relief, feet_mm), [(upright.xy_mm, upright.foot_mm) for upright in uprights]
+    search(steps, standing + _seeds_inside(relief, steps))
+    mounds = rims_over(relief, np.arange(len(feet_mm)), 0.0)
+    search(mounds, standing + _seeds_inside(relief, mounds))
+    for upright in uprights:
+        for level_mm in filter(None, upright.levels_mm):
+            if not is_settled(upright.xy_mm, upright.foot_mm):
+                faces = relief.faces_near(upright.xy_mm, upright.width_mm + MOUND_REACH_MM)
+                search(rims_over(relief, faces, level_mm), [(upright.xy_mm, level_mm)])
     apart = Footings()
-    for footing in sorted(fits.all, key=lambda fit: -fit.seen_share):
+    for footing in sorted(fits.all, key=_merit, reverse=True):
         if not apart.overlaps(footing):
             apart.add(footing)
-    plates = [footing for footing in apart.all if _running_on(relief, footing, apart) <= MOST_RUNNING_ON]
+    plates = [
+        footing for footing in apart.all if _running_on(relief, footing, apart) <= MOST_RUNNING_ON * footing.seen_share
+    ]
     return [base for plate in plates for base in _ranks_of(plate, uprights)]
 
 
-def _seeds_inside(rims: Rims) -> list[tuple[np.ndarray, float]]:
+def _seeds_inside(relief: Relief, rims: Rims) -> list[Seed]:
     """A figure that has fused with a wall is no upright, so seeds also go just inside every stretch of rim."""
     places_mm = np.c_[rims.xy_mm - SEED_INSET_MM * rims.outward, rims.foot_mm]
-    _, cells = np.unique(np.round(places_mm / SEED_SPACING_MM), axis=0, return_inverse=True)
-    lengths_mm = np.bincount(cells.ravel(), rims.length_mm)
-    sums = np.stack([np.bincount(cells.ravel(), rims.length_mm * column) for column in places_mm.T], axis=1)
-    busy = [cell for cell in np.argsort(-lengths_mm) if lengths_mm[cell] > 0.7 * SEED_SPACING_MM]
-    return [(sums[cell, :2] / lengths_mm[cell], sums[cell, 2] / lengths_mm[cell]) for cell in busy]
+    cells = np.unique(np.round(places_mm / SEED_SPACING_MM) @ [1e8, 1e4, 1], return_inverse=True)[1]
+    lengths_mm = np.bincount(cells, rims.length_mm)
+    sums = np.stack([np.bincount(cells, rims.length_mm * column) for column in places_mm.T], axis=1)
+    busy = np.argsort(-lengths_mm)[: np.count_nonzero(lengths_mm > 0.7 * SEED_SPACING_MM)]
+    places_mm = sums[busy] / lengths_mm[busy, None]
+    # Most of a wood's plate has nothing standing near its edge, and needs no fitting.
+    around_mm = (places_mm[:, None, :2] + np.r_[3 * SPOKES[::4], 7 * SPOKES[::2], 12 * SPOKES]).reshape(-1, 2)
+    from_mm = np.repeat(places_mm[:, 2], 28) + THICKEST_MM + STANDING_ROOM_MM
+    occupied = (relief.drop(around_mm, from_mm, STANDING_ROOM_MM)[1] >= 0).reshape(-1, 28).any(axis=1)
+    return [(place_mm[:2], place_mm[2]) for place_mm in places_mm[occupied]]
 
 
-def _fit_about(seed_mm: np.ndarray, rims: Rims, slack_mm: float) -> Footing | None:
+def _fit_about(relief: Relief, seed_mm: np.ndarray, z_mm: float, rims: Rims) -> Footing | None:
+    rims = rims.near(seed_mm, 1.5 * LARGEST_HALF_MM, z_mm, LEVEL_SLACK_MM)
+    slack_mm = 0.55 + 0.25 * min(relief.resolution_mm, 5)
     spokes_mm = rims.xy_mm - seed_mm
     away_mm = np.hypot(*spokes_mm.T)
     facing_away = np.flatnonzero(np.einsum("ij,ij->i", spokes_mm, rims.outward) > 0.3 * away_mm)
@@ -115,17 +84,24 @@ def _fit_about(seed_mm: np.ndarray, rims: Rims, slack_mm: float) -> Footing | No
     if len(first) < FEWEST_DIRECTIONS:
         return None
     nearest, rims = rims.select(first), rims.select(facing_away)
-    best, best_share = None, LEAST_SEEN
-    for fit, lead in ((fit_circle, 0.0), (fit_rectangle, OTHER_FORM_LEAD), (fit_oval, OTHER_FORM_LEAD)):
-        if lead and (best_share > 1 - lead or len(first) < DIRECTIONS / 2):
+    best = None
+    for fit in (fit_circle, fit_rectangle, fit_oval):
+        if (shape := fit(seed_mm, nearest, rims, slack_mm)) and (
+            shape.seen_share(rims, slack_mm) > (LEAST_SEEN if fit is fit_circle else FAIRLY_SEEN)
+        ):
+            best = max(filter(None, [best, _measured(relief, shape, rims, slack_mm)]), key=_merit)
+        if len(first) < DIRECTIONS / 2 or (best and _merit(best) > 1 - OTHER_FORM_LEAD):
             break
-        shape = fit(seed_mm, nearest, rims, slack_mm)
-        if shape and (share := shape.seen_share(rims, slack_mm) - lead) > best_share:
-            best, best_share = shape, share
-    return best and _measured(best, rims, slack_mm)
+    return best
 
 
-def _measured(shape: Shape, rims: Rims, slack_mm: float) -> Footing:
+def _merit(footing: Footing) -> float:
+    if footing.shape.form == "round":
+        return footing.seen_share
+    return footing.seen_share - OTHER_FORM_LEAD - ODD_SIZE_LEAD * (not is_near_standard(footing))
+
+
+def _measured(relief: Relief, shape: Shape, rims: Rims, slack_mm: float) -> Footing:
     held_mm = shape.holds(rims, slack_mm)
     rims = rims.select(held_mm > 0)
     spokes_mm = rims.xy_mm - shape.centre_mm
@@ -134,12 +110,13 @@ def _measured(shape: Shape, rims: Rims, slack_mm: float) -> Footing:
     slope = terms[1:] * (np.ptp(spokes_mm @ terms[1:]) > 2 * slack_mm)
     return Footing(
         shape,
-        elevation_mm=float(np.median(rims.foot_mm - spokes_mm @ slope)),
+        elevation_mm=relief.grounded(float(np.median(rims.foot_mm - spokes_mm @ slope))),
         thickness_mm=float(np.median(rims.rise_mm)),
         seen_share=float(held_mm.sum()) / shape.perimeter_mm,
         scatter_mm=float(shape.outside_mm(rims.xy_mm).std()),
         run_mm=max(float(np.median(rims.run_mm)), 0.0),
         slope=(slope[0], slope[1]),
+        resolution_mm=relief.resolution_mm,
     )
 
 

@@ -12,6 +12,8 @@ BEARINGS = np.c_[np.cos(np.arange(12) * np.pi / 12), np.sin(np.arange(12) * np.p
 THINNEST_HEAD_MM = 2.6
 THINNEST_HEAD_SHARE = 0.2  # of the body's thickness: an ogre's banner pole is thicker than a goblin's head
 SHORTEST_SPEAR_MM = 3.0
+TALLEST_DIE_MM = 16.5
+POINT_DEPTH = 8  # resolutions
 TALLEST_HUMAN_MM = 56.0
 THICKEST_HUMAN_MM = 24.0
 
@@ -73,13 +75,29 @@ class Build:
         """As thick at the top as anywhere: a chimney, a pillar or a die."""
         return bool(self.thickness_mm(0.2, 0.92).min() > 0.75 * self.thickness_mm(0.2, 1).max())
 
-    @property
-    def is_human(self) -> bool:
-        """Of infantry size, with a chest thicker than both its legs and its head."""
-        chest_mm = self.thickness_mm(0.4, 0.85).max()
+    def is_human(self, blur_mm: float) -> bool:
+        """Of infantry size, with a chest thicker than its legs and, unless blur has melted it, its head."""
+        chest_mm, legs_mm = self.thickness_mm(0.55, 0.9).max(), self.thickness_mm(0.15, 0.5)
         return bool(
-            16 < self.height_mm < TALLEST_HUMAN_MM
-            and 4 < chest_mm < min(THICKEST_HUMAN_MM, 0.6 * self.height_mm)
-            and self.thickness_mm(0.15, 0.45).min() < 0.85 * chest_mm
-            and self.thickness_mm(0.9, 1).max() < 0.75 * chest_mm
+            TALLEST_DIE_MM < self.height_mm < TALLEST_HUMAN_MM - 2 * blur_mm
+            and 5 < chest_mm < min(THICKEST_HUMAN_MM, 0.6 * self.height_mm + blur_mm)
+            and legs_mm.min() < 0.8 * chest_mm
+            and legs_mm.max() < 1.3 * chest_mm
+            and self.thickness_mm(0.93, 1).max() < 0.75 * chest_mm + blur_mm / 2
         )
+
+
+def melt_mm(resolution_mm: float) -> float:
+    """How much of a head's height a capture loses: little while it is several voxels wide, then half a voxel."""
+    return min(0.15 * resolution_mm**2, 0.6 * resolution_mm)
+
+
+def point_mm(corners_mm: np.ndarray, resolution_mm: float) -> float:
+    """What a capture has melted off the top of (n, 3, 3) triangles, if their sides run to a point as a fir's do."""
+    summit_mm = corners_mm.reshape(-1, 3)[corners_mm[..., 2].argmax()]
+    depth_mm = POINT_DEPTH * resolution_mm
+    build = Build.of(corners_mm[abs(corners_mm[:, 0] - summit_mm).max(axis=1) < depth_mm + 9], summit_mm[2] - depth_mm)
+    below_tip = slice(int(0.75 * SLICES))
+    taper, width_mm = np.polyfit(summit_mm[2] - build.z_mm[below_tip], build.wide_mm[below_tip], 1)
+    is_point = 0.2 < taper < 1.2 and width_mm / taper < 3 * resolution_mm
+    return float(np.clip(0.7 * width_mm / taper, 0, 1.5 * resolution_mm)) if is_point else 0.0

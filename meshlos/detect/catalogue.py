@@ -1,21 +1,22 @@
 """The bases that are sold, and the standard silhouette that stands in for a figure too small to resolve."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from meshlos.detect.bases import Footing
+from meshlos.detect.footings import Footing
 from meshlos.geometry.mesh import Mesh
 from meshlos.scene.things import Base
 
 Size = tuple[float, float]
 
 THICKNESS_MM = 3.5
-WIDEST_BEVEL_MM = 1.7
+USUAL_BEVEL_MM = 1.0
+WIDEST_BEVEL_MM = 2.0
+BLUR_PER_RESOLUTION = 2.8
 # Each size has a weight for how often it is met.
 ROUND_MM = {
-    20: 1, 25: 6, 27: 0.3, 28.5: 1, 30: 2, 32: 6, 35: 2, 40: 6, 45: 0.2, 50: 5, 55: 0.5, 60: 4, 65: 2, 70: 0.5,
+    20: 1, 25: 6, 27: 0.1, 28.5: 1, 30: 2, 32: 6, 35: 2, 40: 6, 45: 0.2, 50: 5, 55: 0.5, 60: 4, 65: 2, 70: 0.5,
     75: 0.3, 80: 2, 90: 1, 100: 2, 120: 1, 130: 1, 160: 1,
 }  # fmt: skip
 OVALS_MM = ((50, 25), (60, 35), (70, 25), (75, 42), (90, 52), (105, 70), (120, 92), (150, 95), (170, 105))
@@ -29,21 +30,32 @@ SIZES: dict[str, dict[Size, float]] = {
     "rectangle": dict.fromkeys(RECTANGLES_MM, 1.0),
 }
 SNAP_SIGMAS = 2.5
-ARMY_WEIGHT = 2.0  # for each other base on the table of that size
+ODD_SIZE = 0.03  # the weight of a base that is no standard size
+RIVAL_ODDS = 0.3  # from which a second size is worth a mention
+USUAL_SHIFT_MM = 0.5
+SHIFTS_MM = np.linspace(-1.2, 1.2, 13)
 USUAL_DIAMETERS_MM = ((35, 25), (44, 32), (54, 40), (64, 50), (np.inf, 60))  # up to a height, a diameter
 SILHOUETTE = ((0.0, 0.3), (0.4, 0.36), (0.55, 0.5), (0.78, 0.5), (0.82, 0.2), (0.94, 0.2), (1.0, 0.08))
 SILHOUETTE_SIDES = 12
 
 
 def size_at_foot_mm(footing: Footing) -> np.ndarray:
-    """Rims are measured halfway up, and bases by their foot. Spread beyond any bevel's is blur, which has no side."""
-    return 2 * footing.shape.half_mm + min(footing.run_mm, WIDEST_BEVEL_MM)
+    """Rims are measured halfway up, and bases by their foot, which is wider by the run of any bevel."""
+    blur_mm = _blur_run_mm(footing)
+    doubt = np.clip(blur_mm / 2 - 0.6, 0, 1)
+    bevel_mm = (1 - doubt) * np.clip(footing.run_mm - blur_mm, 0, WIDEST_BEVEL_MM) + doubt * USUAL_BEVEL_MM
+    return 2 * footing.shape.half_mm + bevel_mm
 
 
 def size_error_mm(footing: Footing) -> float:
     """One standard deviation. It allows for makers too: a 25 mm base may be an inch."""
-    blur_mm = 0.3 + 0.08 * footing.run_mm + 0.5 * footing.scatter_mm + 0.005 * footing.shape.reach_mm
-    return blur_mm / np.sqrt(np.clip(footing.seen_share, 0.1, 1))
+    error_mm = 0.4 + 0.15 * min(_blur_run_mm(footing), 4) + 0.3 * footing.scatter_mm + 0.005 * footing.shape.reach_mm
+    return error_mm / np.sqrt(np.clip(footing.seen_share, 0.1, 1))
+
+
+def _blur_run_mm(footing: Footing) -> float:
+    """The run that a sheer rim would show. It stays sheer halfway up if it is taller than the blur is wide."""
+    return 0.7 * max(BLUR_PER_RESOLUTION * footing.resolution_mm - footing.thickness_mm, 0)
 
 
 def is_near_standard(footing: Footing) -> bool:
@@ -52,21 +64,30 @@ def is_near_standard(footing: Footing) -> bool:
     return bool(off_mm.max(axis=1).min() < SNAP_SIGMAS * size_error_mm(footing))
 
 
-def standard_sizes(footings: Sequence[Footing], scale_error: float) -> list[Size | None]:
-    """The size, long side first, that each measurement supports, or None. Armies repeat sizes, which breaks ties."""
-    alone = [_likeliest(footing, scale_error, Counter()) for footing in footings]
-    army = Counter(alone)
-    return [_likeliest(each, scale_error, army - Counter([own])) for each, own in zip(footings, alone, strict=True)]
+def standard_sizes(footings: Sequence[Footing], scale_error: float) -> list[list[Size]]:
+    """For each base, the sizes (long side first) that its measurement supports, the likeliest first. Often just one.
+
+    Blur and one maker's bevel shift all measurements alike, so that shift is weighed over the whole table: bases that
+    can only be 25 or 40 mm settle whether the others are 30 or 32.
+    """
+    odds = [_odds(footing, scale_error) for footing in footings]
+    log_shift = -((SHIFTS_MM / USUAL_SHIFT_MM) ** 2) / 2 + sum(np.log(each.sum(axis=0) + ODD_SIZE) for each in odds)
+    shift = np.exp(log_shift - np.max(log_shift))
+    return [_supported(each @ shift / shift.sum(), footing) for each, footing in zip(odds, footings, strict=True)]
 
 
-def _likeliest(footing: Footing, scale_error: float, army: Counter[Size | None]) -> Size | None:
+def _odds(footing: Footing, scale_error: float) -> np.ndarray:
+    """(sizes, shifts)"""
+    sizes = SIZES[footing.shape.form]
     measured_mm = np.sort(size_at_foot_mm(footing))[::-1]
     error_mm = np.hypot(size_error_mm(footing), min(scale_error, 0.01) * measured_mm[0] / 2)
-    odds = {}
-    for size, weight in SIZES[footing.shape.form].items():
-        if (sigmas := abs(measured_mm - size).max() / error_mm) < SNAP_SIGMAS:
-            odds[size] = (weight + ARMY_WEIGHT * army[size]) * np.exp(-(sigmas**2) / 2)
-    return max(odds, key=odds.__getitem__, default=None)
+    off_mm = abs((np.array(list(sizes)) - measured_mm)[..., None] - SHIFTS_MM).max(axis=1)
+    return np.array(list(sizes.values()))[:, None] * np.exp(-((off_mm / error_mm) ** 2) / 2)
+
+
+def _supported(odds: np.ndarray, footing: Footing) -> list[Size]:
+    sizes = list(SIZES[footing.shape.form])
+    return [sizes[index] for index in np.argsort(-odds) if odds[index] > max(ODD_SIZE, RIVAL_ODDS * odds.max())]
 
 
 def base_of(footing: Footing, standard_mm: Size | None) -> tuple[Base, float]:
@@ -85,6 +106,10 @@ def usual_diameter_mm(height_mm: float) -> float:
     return next(diameter_mm for tallest_mm, diameter_mm in USUAL_DIAMETERS_MM if height_mm < tallest_mm)
 
 
+def usual_height_mm(diameter_mm: float) -> float:
+    return 8 + diameter_mm
+
+
 def silhouette(foot_mm: np.ndarray, height_mm: float) -> Mesh:
     """Legs, chest and head, turned on a lathe. The table gives shares of the height, and widths as such shares."""
     shares, widths = np.array(SILHOUETTE).T
@@ -95,4 +120,4 @@ def silhouette(foot_mm: np.ndarray, height_mm: float) -> Mesh:
     a = np.arange((len(radii) - 1) * SILHOUETTE_SIDES)
     b = a - a % SILHOUETTE_SIDES + (a + 1) % SILHOUETTE_SIDES
     faces = np.r_[np.c_[a, b, b + SILHOUETTE_SIDES], np.c_[a, b + SILHOUETTE_SIDES, a + SILHOUETTE_SIDES]]
-    return Mesh(foot_mm + height_mm * rings.reshape(-1, 3), faces.astype(np.int32), np.ones(len(faces), bool))
+    return Mesh.observed(foot_mm + height_mm * rings.reshape(-1, 3), faces.astype(np.int32))

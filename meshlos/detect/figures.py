@@ -5,21 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from meshlos.detect import catalogue
-from meshlos.detect.bases import WELL_SEEN, Footing, Footings
-from meshlos.detect.bodies import TALLEST_HUMAN_MM, THICKEST_HUMAN_MM, Build
-from meshlos.detect.graph import edges_of, groups, narrowest_cut, parts
+from meshlos.detect.bodies import TALLEST_HUMAN_MM, THICKEST_HUMAN_MM, Build, melt_mm
+from meshlos.detect.footings import FAIRLY_SEEN, WELL_SEEN, Footing, Footings
+from meshlos.detect.graph import edges_of, members_of, narrowest_cut
 from meshlos.detect.relief import Relief
+from meshlos.detect.rims import THINNEST_MM
 from meshlos.detect.shapes import Shape
 from meshlos.detect.uprights import FARTHEST_DROP_MM, SHORTEST_MM, Upright
+from meshlos.surface.topology import groups
 
 NOBODY = -1
 OVERHANG_MM = 30.0  # how far beyond its base a figure is followed; the rest of a longer spear returns as a fragment
 TALLEST_FIGURE_MM = 320.0
+HEAD_ROOM_MM = 15.0
 # What it costs, in millimetres of cut, to give up a square millimetre of surface over the base. Without it the
 # cheapest cut is through the ankles; with much more, a cut would take in a branch that touches the head.
 PULL_PER_MM = 0.1
 UNSEEN_WIDTH_SHARE = 0.15  # a guessed patch is weak evidence that two things are one
-FAIRLY_SEEN = 0.5
 LONGEST_CONTACT_MM = 90.0
 SLIGHT_CONTACT_MM = 20.0
 LARGE_BASE_MM = 70.0
@@ -42,7 +44,7 @@ def find_figures(relief: Relief, bases: list[Footing], uprights: list[Upright]) 
 
     def claim(footing: Footing) -> None:
         figure, vertices = _grow(relief, footing, plates, owners)
-        if figure and _is_model(figure):
+        if figure and _is_model(relief, figure):
             owners[vertices] = len(figures)
             figures.append(figure)
             taken.add(footing)
@@ -51,27 +53,31 @@ def find_figures(relief: Relief, bases: list[Footing], uprights: list[Upright]) 
         claim(base)
     for upright in uprights:
         if _is_infantry_sized(upright) and not taken.under(upright.xy_mm, upright.foot_mm):
-            claim(_guessed_footing(upright))
+            claim(_guessed_footing(relief, upright))
     return figures, owners
 
 
 def _is_infantry_sized(upright: Upright) -> bool:
-    return 14 < upright.top_mm - upright.foot_mm < TALLEST_HUMAN_MM and upright.width_mm < 2 * THICKEST_HUMAN_MM
+    small = upright.top_mm - upright.foot_mm < TALLEST_HUMAN_MM and upright.width_mm < 2 * THICKEST_HUMAN_MM
+    return small and bool(upright.levels_mm)
 
 
-def _guessed_footing(upright: Upright) -> Footing:
-    diameter_mm = catalogue.usual_diameter_mm(upright.top_mm - upright.foot_mm)
-    return Footing(Shape.circle(upright.xy_mm, diameter_mm / 2), upright.foot_mm)
+def _guessed_footing(relief: Relief, upright: Upright) -> Footing:
+    """The commonest level may be the top of a wide base, so one a base's thickness under the figure is preferred."""
+    under_mm = [level_mm for level_mm in upright.levels_mm if level_mm < upright.foot_mm - THINNEST_MM]
+    elevation_mm = (under_mm or upright.levels_mm)[0]
+    diameter_mm = catalogue.usual_diameter_mm(upright.top_mm - elevation_mm + melt_mm(relief.resolution_mm))
+    return Footing(Shape.circle(upright.xy_mm, diameter_mm / 2), elevation_mm, run_mm=relief.resolution_mm)
 
 
-def _is_model(figure: Figure) -> bool:
+def _is_model(relief: Relief, figure: Figure) -> bool:
     """The less of a base was seen, the more the thing on it must look like a figure."""
     footing, build = figure.footing, figure.build
     across_mm = 2 * footing.shape.half_mm.min()
     if build.height_mm < SHORTEST_MM or build.is_tree_on_base or figure.contact_mm > LONGEST_CONTACT_MM + across_mm:
         return False
     if not footing.seen_share:
-        return build.is_human and figure.contact_mm == 0
+        return build.is_human(relief.resolution_mm) and figure.contact_mm <= relief.is_blurred * SLIGHT_CONTACT_MM
     unusual = footing.shape.form != "round" or across_mm > LARGE_BASE_MM
     if unusual and (build.is_block or not catalogue.is_near_standard(footing)):
         return False
@@ -96,8 +102,9 @@ def _grow(relief: Relief, footing: Footing, plates: Footings, owners: np.ndarray
     above_mm = points_mm[:, 2] - footing.support_mm(points_mm[:, :2])
     shares_mm2 = np.repeat(relief.areas_mm2[near] / 3, 3)
     upness = np.bincount(faces.ravel(), shares_mm2 * np.repeat(relief.normals[near, 2], 3), len(vertices))
-    pulls_mm = PULL_PER_MM * np.bincount(faces.ravel(), shares_mm2, len(vertices))
-    pulls_mm *= (outside_mm < -0.5) & (upness > -0.7 / PULL_PER_MM * pulls_mm)
+    areas_mm2 = np.bincount(faces.ravel(), shares_mm2, len(vertices))
+    pulls_mm = PULL_PER_MM * areas_mm2 * ((outside_mm < -0.5) & (upness > -0.7 * areas_mm2))
+    pulls_mm[above_mm > HEAD_ROOM_MM + 2.5 * shape.half_mm.max()] *= -0.2
 
     base = _in_base(footing, outside_mm, above_mm, relief.floor_mm) & ((upness > 0) | (above_mm > 0.5))
     foreign = (outside_mm > OVERHANG_MM) | (above_mm < relief.floor_mm) | (above_mm > TALLEST_FIGURE_MM)
@@ -107,7 +114,7 @@ def _grow(relief: Relief, footing: Footing, plates: Footings, owners: np.ndarray
             nearer = beyond_mm < outside_mm
             theirs = nearer & _in_base(other, beyond_mm, points_mm[:, 2] - other.elevation_mm, relief.floor_mm)
             base, foreign = base & ~theirs, foreign | theirs
-            pulls_mm[nearer & (beyond_mm < -0.5)] = -PULL_PER_MM
+            pulls_mm = np.where(nearer & (beyond_mm < -0.5), -0.5 * PULL_PER_MM * areas_mm2, pulls_mm)
     base &= owners[vertices] == NOBODY
     foreign = (foreign | (owners[vertices] != NOBODY)) & ~base
 
@@ -134,7 +141,7 @@ def _joined(edges: np.ndarray, widths_mm: np.ndarray, pulls_mm: np.ndarray) -> t
     """Which vertices go with those pulled infinitely hard, and the parts that are joined to neither side."""
     base, foreign = pulls_mm == np.inf, pulls_mm == -np.inf
     free = ~(base | foreign)
-    labels = parts(len(free), edges[free[edges[:, 0]] & free[edges[:, 1]]])
+    labels = groups(len(free), *edges[free[edges[:, 0]] & free[edges[:, 1]]].T)
 
     def touching(side: np.ndarray) -> np.ndarray:
         return free & np.isin(labels, labels[edges[side[edges[:, ::-1]]]])
@@ -145,7 +152,7 @@ def _joined(edges: np.ndarray, widths_mm: np.ndarray, pulls_mm: np.ndarray) -> t
         between = contested[edges[:, 0]] | contested[edges[:, 1]]
         nodes, links = np.unique(edges[between], return_inverse=True)
         own[nodes] = narrowest_cut(links.reshape(-1, 2), widths_mm[between], pulls_mm[nodes])
-    return own, list(groups(np.where(free & ~on_base & ~on_foreign, labels, -1)).values())
+    return own, list(members_of(np.where(free & ~on_base & ~on_foreign, labels, -1)).values())
 
 
 def _with_floating(

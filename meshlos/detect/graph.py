@@ -1,8 +1,8 @@
-"""A mesh as a graph of vertices: its connected parts, its narrowest necks, and its edges cut to length."""
+"""A mesh as a graph of vertices: its narrowest necks, and its edges cut to length."""
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components, maximum_flow
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from meshlos.geometry.mesh import Mesh
 
@@ -21,13 +21,7 @@ def edge_keys(edges: np.ndarray) -> np.ndarray:
     return np.minimum(a, b) << 32 | np.maximum(a, b)
 
 
-def parts(count: int, edges: np.ndarray) -> np.ndarray:
-    """(count,) the number of the connected part that each node is in."""
-    links = coo_array((np.ones(len(edges), bool), (edges[:, 0], edges[:, 1])), shape=(count, count))
-    return connected_components(links, directed=False)[1]
-
-
-def groups(labels: np.ndarray) -> dict[int, np.ndarray]:
+def members_of(labels: np.ndarray) -> dict[int, np.ndarray]:
     """The indices that share each label. Negative labels are left out."""
     labelled = np.flatnonzero(labels >= 0)
     order = labelled[np.argsort(labels[labelled], kind="stable")]

@@ -7,20 +7,23 @@ from functools import cached_property
 import numpy as np
 import shapely
 
+from meshlos.detect.footings import Footing
 from meshlos.detect.footprints import CLOSED_GAP_MM, merged
-from meshlos.detect.graph import groups
-from meshlos.detect.kinds import Form, propose_kind
+from meshlos.detect.graph import members_of
+from meshlos.detect.kinds import CELL_MM, Form, propose_kind
 from meshlos.detect.lumps import SPECK_MM2, Lump
 
 WHOLE_PIECE_MM = 55.0  # anything shorter that lies beside a piece is taken for its rubble
 WHOLE_PIECE_HEIGHT_MM = 15.0
 SMALLEST_AIRBORNE_MM2 = 1500.0
 SPECK_REACH_MM = 30.0
+TOUCH_MM = 10.0
 
 
 @dataclass(frozen=True, eq=False)
 class Heap:
     lumps: tuple[Lump, ...]
+    footings: Sequence[Footing]  # of all the table's models
     specks: tuple[Lump, ...] = ()  # they may hide something, but are too doubtful to be measured
 
     @cached_property
@@ -32,8 +35,16 @@ class Heap:
         return merged([lump.outline for lump in self.lumps])
 
     @cached_property
+    def footings_near(self) -> list[Footing]:
+        """The bases that stand on it or touch it."""
+        centres = shapely.points(np.reshape([footing.shape.centre_mm for footing in self.footings], (-1, 2)))
+        near = shapely.dwithin(self.outline, centres, [each.shape.reach_mm + TOUCH_MM for each in self.footings])
+        return [self.footings[index] for index in np.flatnonzero(near)]
+
+    @cached_property
     def form(self) -> Form:
-        samples_mm = np.concatenate([lump.samples_mm for lump in self.lumps])
+        stood_on = [footing for footing in self.footings_near if footing.elevation_mm > 0]
+        samples_mm = np.concatenate([*(lump.samples_mm for lump in self.lumps), *map(_floor_under, stood_on)])
         return Form.of(self.lumps[0].relief, self.faces, samples_mm, self.outline)
 
     @property
@@ -41,9 +52,9 @@ class Heap:
         return all(lump.floats for lump in self.lumps)
 
 
-def gather(lumps: Sequence[Lump]) -> list[Heap]:
+def gather(lumps: Sequence[Lump], footings: Sequence[Footing]) -> list[Heap]:
     """Lumps that stand close are one piece, unless each is a whole piece by itself, like houses along an alley."""
-    solid = [Heap((lump,)) for lump in lumps if lump.area_mm2 >= SPECK_MM2]
+    solid = [Heap((lump,), footings) for lump in lumps if lump.area_mm2 >= SPECK_MM2]
     if not solid:
         return []
     outlines = np.array([heap.outline for heap in solid])
@@ -57,14 +68,22 @@ def gather(lumps: Sequence[Lump]) -> list[Heap]:
         if gap_mm == 0 or not (kinds[a] and kinds[b]) or kinds[a] | kinds[b] in ({"wood"}, {"ruin"}):
             heap_of[heap_of == b] = a
             kinds[a] |= kinds[b]
-    heaps = [tuple(solid[index].lumps[0] for index in members) for members in groups(heap_of).values()]
+    heaps = [tuple(solid[index].lumps[0] for index in members) for members in members_of(heap_of).values()]
     heaps = [
         heap
         for heap in heaps
         if not all(lump.floats for lump in heap) or sum(lump.area_mm2 for lump in heap) > SMALLEST_AIRBORNE_MM2
     ]
     placed = {lump for heap in heaps for lump in heap}
-    return _with_specks(heaps, [lump for lump in lumps if lump not in placed])
+    return _with_specks(heaps, [lump for lump in lumps if lump not in placed], footings)
+
+
+def _floor_under(footing: Footing) -> np.ndarray:
+    """Points on the patch of roof or hill that a base hides."""
+    steps_mm = np.arange(-footing.shape.reach_mm, footing.shape.reach_mm, CELL_MM)
+    xy_mm = footing.shape.centre_mm + np.stack(np.meshgrid(steps_mm, steps_mm), axis=-1).reshape(-1, 2)
+    xy_mm = xy_mm[footing.shape.outside_mm(xy_mm) < CELL_MM]
+    return np.c_[xy_mm, np.full(len(xy_mm), footing.elevation_mm)]
 
 
 def _kind_if_whole(heap: Heap) -> str | None:
@@ -74,9 +93,9 @@ def _kind_if_whole(heap: Heap) -> str | None:
     return propose_kind(heap.form)[0] if heap.form.length_mm > WHOLE_PIECE_MM else None
 
 
-def _with_specks(heaps: list[tuple[Lump, ...]], specks: list[Lump]) -> list[Heap]:
+def _with_specks(heaps: list[tuple[Lump, ...]], specks: list[Lump], footings: Sequence[Footing]) -> list[Heap]:
     """A speck far from everything is noise."""
     tree = shapely.STRtree([shapely.union_all([lump.outline for lump in heap]) for heap in heaps])
     places = shapely.points(np.reshape([speck.points_mm[:, :2].mean(axis=0) for speck in specks], (-1, 2)))
     which, nearest = tree.query_nearest(places, max_distance=SPECK_REACH_MM, all_matches=False)
-    return [Heap(heap, tuple(specks[i] for i in which[nearest == index])) for index, heap in enumerate(heaps)]
+    return [Heap(heap, footings, tuple(specks[i] for i in which[nearest == index])) for index, heap in enumerate(heaps)]

@@ -14,7 +14,9 @@ from meshlos.scene.things import Kind
 CELL_MM = 3.0
 PLATE_MM = 7.0  # a base plate says nothing about what stands on it
 TALLEST_WALL_MM = 40.0
-THICKEST_WALL_MM = (22.0, 32.0)  # of a low wall, and of the tallest
+THICKEST_WALL_MM = 27.0
+THINNEST_ARCH_MM = 16.0
+NARROWEST_GATEWAY_MM = 25.0
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Form:
     overhung: float  # share
     thin: float  # share of its sides behind which it ends within a wall's thickness
     squareness: float  # 1 where all its sides meet at right angles, 0 where they face every way
+    gateway_mm: float  # the widest gap along its length, just above the table
 
     @classmethod
     def of(cls, relief: Relief, faces: np.ndarray, samples_mm: np.ndarray, outline: shapely.Polygon) -> Self:
@@ -43,7 +46,7 @@ class Form:
         side_shares = shares[sides] / max(shares[sides].sum(), 1e-9)
         bearings = np.exp(1j * np.arctan2(normals[sides, 1], normals[sides, 0]))
         tops = _Tops(samples_mm, relief.resolution_mm)
-        depth_mm = np.clip(0.3 * height_mm, *THICKEST_WALL_MM) + CELL_MM
+        depth_mm = THICKEST_WALL_MM + CELL_MM + relief.resolution_mm / 2
         behind_mm = tops.at(centres_mm[sides, :2] - depth_mm * np.c_[bearings.real, bearings.imag])
         return cls(
             height_mm,
@@ -55,38 +58,68 @@ class Form:
             overhung=float(shares[normals[:, 2] < -0.3].sum()),
             thin=float(side_shares[behind_mm < centres_mm[sides, 2] / 2].sum()),
             squareness=float(abs(side_shares @ bearings**4)),
+            gateway_mm=_gateway_mm(samples_mm),
         )
 
     @property
     def is_trees(self) -> bool:
         grown = self.squareness < 0.4 and self.upright < 0.55 and self.level < 0.1
-        return grown and self.height_mm > 30 and (self.fill < 0.5 or self.overhung > 0.12) and not self.is_hill
+        crowns = self.overhung > 0.12 and self.squareness < 0.25
+        return grown and self.height_mm > 30 and (self.fill < 0.5 or crowns) and not self.is_hill
 
     @property
     def is_hill(self) -> bool:
         boxy = self.squareness > 0.75 and self.upright > 0.25
-        return self.height_mm < 0.55 * self.width_mm and self.fill > 0.36 and self.skin < 2.3 and not boxy
+        smooth = self.fill > 0.45 or (self.fill > 0.3 and self.upright < 0.05)
+        return self.height_mm < 0.55 * self.width_mm and smooth and self.skin < 2.3 and not boxy
+
+    @property
+    def is_squat(self) -> bool:
+        """Like a pair of crates, which are as thin as a thick wall but not as long."""
+        return self.width_mm < 1.5 * THICKEST_WALL_MM and self.length_mm < 2.5 * self.width_mm and self.skin < 4
+
+    @property
+    def is_arch(self) -> bool:
+        slab = THINNEST_ARCH_MM < self.width_mm < 0.5 * self.length_mm and self.fill > 0.7 and self.level > 0.06
+        return slab and self.gateway_mm > NARROWEST_GATEWAY_MM
 
 
 def propose_kind(form: Form) -> tuple[Kind, str | None]:
     """The kind, and a doubt where the shape is between two."""
     if form.height_mm < PLATE_MM:
         return "other", "It is almost flat. It may be area terrain, a template or a fold in the mat."
-    if form.height_mm < TALLEST_WALL_MM and form.thin > 0.6 and form.length_mm > 1.8 * form.height_mm:
+    if (
+        form.height_mm < TALLEST_WALL_MM
+        and form.thin > 0.6
+        and form.length_mm > 1.8 * form.height_mm
+        and not form.is_squat
+    ):
         return "wall", _close(form.height_mm > TALLEST_WALL_MM - 3, "a wall or a ruin")
     if form.is_hill and form.width_mm > 50:
         return "hill", _close(form.height_mm > 0.48 * form.width_mm, "a hill or a rock")
     if form.is_trees:
         return "wood", _close(form.squareness > 0.3 or form.level > 0.07, "a wood or rubble")
-    if form.length_mm < 35 or (form.upright < 0.25 and form.squareness < 0.4 and form.fill >= 0.5):
+    if form.length_mm < 35 or (
+        form.upright < 0.5 and form.level < 0.05 and form.squareness < 0.25 and form.fill >= 0.5
+    ):
         return "other", "Its shape fits no usual kind of terrain. Set its kind if the rules depend on it."
-    if form.thin > 0.6 or form.fill < 0.42:
-        return "ruin", _close(form.thin < 0.7 and form.fill > 0.37, "a ruin or a building")
-    return "building", _close(form.thin > 0.5 or form.fill < 0.47, "a building or a ruin")
+    if form.is_arch or (form.is_squat and form.fill > 0.8):
+        return "building", _close(form.thin > 0.45, "an arch or a ruin")
+    if form.thin > 0.45 or form.fill < 0.43:
+        return "ruin", _close(form.thin < 0.55 and form.fill > 0.37, "a ruin or a building")
+    return "building", _close(form.thin > 0.35 or form.fill < 0.47, "a building or a ruin")
 
 
 def _close(is_close: bool, choices: str) -> str | None:
     return f"By its shape it could be {choices}. Check its kind." if is_close else None
+
+
+def _gateway_mm(samples_mm: np.ndarray) -> float:
+    low_mm = samples_mm[samples_mm[:, 2] < 2 * PLATE_MM, :2]
+    if len(low_mm) < 3:
+        return 0.0
+    along = np.linalg.eigh(np.cov(samples_mm[:, :2].T))[1][:, 1]
+    return float(np.diff(np.sort(low_mm @ along)).max())
 
 
 class _Tops:

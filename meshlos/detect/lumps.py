@@ -10,8 +10,9 @@ from scipy.spatial import KDTree
 
 from meshlos.detect.figures import NOBODY
 from meshlos.detect.footprints import outline_of, sides_mm
-from meshlos.detect.graph import edges_of, groups, parts
+from meshlos.detect.graph import edges_of, members_of
 from meshlos.detect.relief import Relief
+from meshlos.surface.topology import groups
 
 DIE_MM = (9.0, 26.0)
 THICKEST_TOKEN_MM = 5.5
@@ -108,10 +109,10 @@ def face_owners(relief: Relief, owners: np.ndarray) -> np.ndarray:
 def find_lumps(relief: Relief, owners: np.ndarray) -> list[Lump]:
     standing = (owners == NOBODY) & (relief.mesh.vertices_mm[:, 2] > relief.floor_mm)
     edges = edges_of(relief.mesh.faces)
-    labels = np.where(standing, parts(len(owners), edges[standing[edges[:, 0]] & standing[edges[:, 1]]]), -1)
+    labels = np.where(standing, groups(len(owners), *edges[standing[edges[:, 0]] & standing[edges[:, 1]]].T), -1)
     a, b, c = labels[relief.mesh.faces].T
-    faces = groups(np.where(face_owners(relief, owners) == NOBODY, np.maximum(a, np.maximum(b, c)), -1))
-    vertices = groups(labels)
+    faces = members_of(np.where(face_owners(relief, owners) == NOBODY, np.maximum(a, np.maximum(b, c)), -1))
+    vertices = members_of(labels)
     return [Lump(relief, faces[label], vertices[label]) for label in faces]
 
 

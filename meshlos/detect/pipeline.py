@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-import shapely
 
 from meshlos.detect import catalogue
-from meshlos.detect.bases import WELL_SEEN, find_bases
+from meshlos.detect.bases import find_bases
 from meshlos.detect.figures import Figure, find_figures
-from meshlos.detect.graph import groups
+from meshlos.detect.footings import WELL_SEEN
+from meshlos.detect.graph import members_of
 from meshlos.detect.heaps import Heap, gather
 from meshlos.detect.lumps import face_owners, find_lumps, return_fragments
 from meshlos.detect.picture import top_picture
 from meshlos.detect.relief import Relief
-from meshlos.detect.rims import find_rims
+from meshlos.detect.rims import feet_of_faces
 from meshlos.detect.shares import model_share, piece_share, seam_of
 from meshlos.detect.things import model_of, piece_of
 from meshlos.detect.uprights import find_uprights
@@ -54,20 +54,24 @@ def detect_in_detail(
     pieces: list[Piece] = []
     figures: list[Figure] = []
     if relief := Relief.of(surface):
-        uprights = find_uprights(relief)
-        bases = find_bases(relief, find_rims(relief), uprights)
+        feet_mm = feet_of_faces(relief)
+        uprights = find_uprights(relief, feet_mm)
+        bases = find_bases(relief, feet_mm, uprights)
         progress("Separating the figures", 0.35)
         figures, owners = find_figures(relief, bases, uprights)
         progress("Outlining the terrain", 0.55)
         lumps = return_fragments(relief, find_lumps(relief, owners), owners)
-        heaps = gather([lump for lump in lumps if not (lump.is_flat_clutter or lump.is_die)])
+        heaps = gather(
+            [lump for lump in lumps if not (lump.is_flat_clutter or lump.is_die)],
+            [figure.footing for figure in figures],
+        )
         owners = face_owners(relief, owners)
-        seam, shares = seam_of(relief, owners), groups(owners)
+        seam, shares = seam_of(relief, owners), members_of(owners)
         sizes = catalogue.standard_sizes([figure.footing for figure in figures], surface.scale_error)
         for index, figure in enumerate(figures):
             model = model_of(relief, figure, shares[index], sizes[index])
             models.append(with_mesh(model, model_share(relief, shares[index], seam, figure.footing), assets))
-        pieces = [_piece(relief, heap, seam, figures, assets) for heap in heaps]
+        pieces = [_piece(relief, heap, seam, assets) for heap in heaps]
     progress("Drawing the table", 0.85)
     models = _numbered(models, "M", lambda model: model.position_mm, surface.size_mm[1])
     pieces = _numbered(pieces, "T", lambda piece: piece.outline.centroid.coords[0], surface.size_mm[1])
@@ -91,13 +95,9 @@ def detect_in_detail(
     return Detection(scene.with_assets(assets), diameters_mm)
 
 
-def _piece(relief: Relief, heap: Heap, seam: np.ndarray, figures: Sequence[Figure], assets: dict[str, bytes]) -> Piece:
-    footings = [figure.footing for figure in figures]
-    centres = shapely.points(np.reshape([footing.shape.centre_mm for footing in footings], (-1, 2)))
-    close = shapely.dwithin(heap.outline, centres, [footing.shape.reach_mm + 10 for footing in footings])
+def _piece(relief: Relief, heap: Heap, seam: np.ndarray, assets: dict[str, bytes]) -> Piece:
     faces = np.concatenate([heap.faces, *(speck.faces for speck in heap.specks)])
-    mesh = piece_share(relief, faces, seam, [footings[index] for index in np.flatnonzero(close)])
-    return with_mesh(piece_of(relief, heap), mesh, assets)
+    return with_mesh(piece_of(relief, heap), piece_share(relief, faces, seam, heap.footings_near), assets)
 
 
 def _numbered(things: list[T], letter: str, place: Callable[[T], Sequence[float]], depth_mm: float) -> list[T]:

@@ -9,12 +9,14 @@ from meshlos.detect.graph import with_short_edges
 from meshlos.geometry.mesh import Mesh
 from meshlos.geometry.rays import RayScene
 from meshlos.surface.levelled import Surface
+from meshlos.surface.topology import area_vectors
 
 LOWEST_FLOOR_MM = 1.2  # above cards, paper and the creases of a mat
 HIGHEST_FLOOR_MM = 8.0
 FLOOR_SIGMAS = 5.0
 GROUND_BAND_MM = 6.0
 LONGEST_EDGE_MM = 9.0
+BLURRED_MM = 2.5  # from this resolution on, a small base is a mound with no rim
 UNRESOLVED_MM = 8.0  # from this resolution on, a figure is a lump with no base
 
 
@@ -42,9 +44,12 @@ class Relief:
             return None
         mesh = with_short_edges(surface.mesh.select(raised), max(LONGEST_EDGE_MM, 2 * surface.resolution_mm))
         vertices_mm = mesh.vertices_mm.astype(float)
-        order = np.argsort(np.take(vertices_mm[:, 0], mesh.faces) @ np.ones(3))
+        centres_mm = sum(vertices_mm.take(corner, axis=0) for corner in mesh.faces.T) / np.float64(3)
+        order = np.argsort(centres_mm[:, 0])
         mesh = Mesh(vertices_mm, np.take(mesh.faces, order, axis=0), mesh.unseen[order], mesh.colours)
-        centres_mm, normals, areas_mm2 = face_measures(mesh)
+        centres_mm, vectors = centres_mm.take(order, axis=0), area_vectors(mesh)
+        areas_mm2 = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+        normals = vectors / np.maximum(areas_mm2, 1e-12)[:, None]
         rays = RayScene(mesh.vertices_mm, mesh.faces)
         x_mm = centres_mm[:, 0].copy()
         return cls(mesh, centres_mm, normals, areas_mm2, rays, x_mm, floor_mm, surface.resolution_mm, surface.error_mm)
@@ -52,6 +57,14 @@ class Relief:
     @property
     def resolves_figures(self) -> bool:
         return self.resolution_mm < UNRESOLVED_MM
+
+    @property
+    def is_blurred(self) -> bool:
+        return self.resolution_mm >= BLURRED_MM
+
+    def grounded(self, z_mm: float) -> float:
+        """Zero for a height that is the bare table's."""
+        return 0.0 if z_mm < self.floor_mm else z_mm
 
     def faces_near(self, centre_mm: np.ndarray, reach_mm: float) -> np.ndarray:
         """The faces, at any height, whose centres are in a square about a point."""
@@ -76,14 +89,6 @@ class Relief:
     def upness(self, faces: np.ndarray) -> np.ndarray:
         """The upward part of each face's normal; 1 for the bare table."""
         return np.where(faces < 0, 1.0, self.normals[faces, 2])
-
-
-def face_measures(mesh: Mesh) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each face's centre, unit normal and area."""
-    a, b, c = (np.take(mesh.vertices_mm, corner, axis=0) for corner in mesh.faces.T)
-    across = np.cross(b - a, c - a)
-    doubled = np.sqrt(np.einsum("ij,ij->i", across, across))
-    return (a + b + c) / 3, across / np.maximum(doubled, 1e-12)[:, None], doubled / 2
 
 
 def _floor_mm(mesh: Mesh) -> float:

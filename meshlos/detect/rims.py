@@ -1,6 +1,6 @@
 """Finds every low step between two level surfaces, at any height. The rims of bases are among them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from meshlos.detect.relief import Relief
 
 THINNEST_MM = 1.1
 THICKEST_MM = 7.5
+USUAL_RISE_MM = 3.2
 REACHES_MM = (2.2, 3.8, 5.4, 7.0)  # how far to either side the level surface is sought: blur widens a rim
 LEVEL_UPNESS = 0.975  # a slope of 13 degrees
 LEVEL_RISE_MM = 0.25  # from one reach to the next
@@ -33,33 +34,59 @@ class Rims:
         return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
 
     def near(self, centre_mm: np.ndarray, reach_mm: float, foot_mm: float, slack_mm: float) -> Self:
-        """Those in a square about a point and on one level. Needs the order of x that `find_rims` gives."""
+        """Those in a square about a point and on one level. Needs the order of x in which they are found."""
         first, last = np.searchsorted(self.xy_mm[:, 0], [centre_mm[0] - reach_mm, centre_mm[0] + reach_mm])
         close = abs(self.xy_mm[first:last, 1] - centre_mm[1]) < reach_mm
         return self.select(first + np.flatnonzero(close & (abs(self.foot_mm[first:last] - foot_mm) < slack_mm)))
 
 
-def find_rims(relief: Relief) -> Rims:
-    upness = relief.normals[:, 2]
-    sloping = (upness > SLOPING_UPNESS[0]) & (upness < SLOPING_UPNESS[1])
-    faces = np.flatnonzero(sloping & ~relief.mesh.unseen & (relief.areas_mm2 > 1e-9))
-    foot_mm = _level_beside(relief, faces, 1, above_mm=0.5)
-    faces, foot_mm = faces[np.isfinite(foot_mm)], foot_mm[np.isfinite(foot_mm)]
-    top_mm = _level_beside(relief, faces, -1, above_mm=THICKEST_MM - 1.5)
-    rise_mm, middle_mm = top_mm - foot_mm, (top_mm + foot_mm) / 2
+def feet_of_faces(relief: Relief) -> np.ndarray:
+    """(m,) for each sloping face, the height of the level surface that lies just under and before it, or NaN."""
+    faces, feet_mm = _sloping(relief, np.arange(len(relief.x_mm))), np.full(len(relief.x_mm), np.nan)
+    feet_mm[faces] = _level_beside(relief, faces, 1, above_mm=0.5)
+    return feet_mm
+
+
+def find_rims(relief: Relief, feet_mm: np.ndarray) -> Rims:
+    faces = np.flatnonzero(np.isfinite(feet_mm))
+    rise_mm = _level_beside(relief, faces, -1, above_mm=THICKEST_MM - 1.5) - feet_mm[faces]
+    step = (rise_mm > max(THINNEST_MM, 0.7 * relief.floor_mm)) & (rise_mm < THICKEST_MM)
+    faces, rise_mm = faces[step], rise_mm[step]
+    return _cut_at(relief, faces, feet_mm[faces], rise_mm, feet_mm[faces] + rise_mm / 2)
+
+
+def rims_over(relief: Relief, faces: np.ndarray, foot_mm: float) -> Rims:
+    """The edges of whatever is low on a known level. These need no level top, which blur or flock may have taken."""
+    faces = _sloping(relief, faces[abs(relief.centres_mm[faces, 2] - foot_mm) < THICKEST_MM])
+    line_mm = foot_mm + max(USUAL_RISE_MM / 2, relief.floor_mm)
+    rims = _cut_at(relief, faces, *(np.full(len(faces), z_mm) for z_mm in (foot_mm, 1.0, line_mm)))
+    inset_mm = REACHES_MM[0] + 0.2 * relief.resolution_mm
+    z_mm, hit = relief.drop(rims.xy_mm - inset_mm * rims.outward, foot_mm + THICKEST_MM, THICKEST_MM)
+    rise_mm = z_mm - foot_mm
+    low = (z_mm > line_mm) & (relief.upness(hit) > 0.5)
+    return replace(rims, rise_mm=rise_mm, run_mm=rims.run_mm * rise_mm).select(low)
+
+
+def _sloping(relief: Relief, faces: np.ndarray) -> np.ndarray:
+    upness = relief.normals[faces, 2]
+    real = ~relief.mesh.unseen[faces] & (relief.areas_mm2[faces] > 1e-9)
+    return faces[real & (upness > SLOPING_UPNESS[0]) & (upness < SLOPING_UPNESS[1])]
+
+
+def _cut_at(relief: Relief, faces: np.ndarray, foot_mm: np.ndarray, rise_mm: np.ndarray, line_mm: np.ndarray) -> Rims:
     corners_mm = relief.mesh.vertices_mm[relief.mesh.faces[faces]]
-    crossed = (corners_mm[..., 2].min(axis=1) < middle_mm) & (corners_mm[..., 2].max(axis=1) > middle_mm)
-    step = crossed & (rise_mm > max(THINNEST_MM, 0.7 * relief.floor_mm)) & (rise_mm < THICKEST_MM)
-    start_mm, end_mm = crossings(corners_mm[step], middle_mm[step])
-    normals = relief.normals[faces[step]]
+    corners_above = (corners_mm[..., 2] > line_mm[:, None]) @ np.ones(3, int)
+    crossed = (corners_above == 1) | (corners_above == 2)
+    start_mm, end_mm = crossings(corners_mm[crossed], line_mm[crossed])
+    normals = relief.normals[faces[crossed]]
     sideways = np.hypot(normals[:, 0], normals[:, 1])
     rims = Rims(
         xy_mm=(start_mm + end_mm) / 2,
         outward=normals[:, :2] / sideways[:, None],
         length_mm=np.linalg.norm(end_mm - start_mm, axis=1),
-        foot_mm=foot_mm[step],
-        rise_mm=rise_mm[step],
-        run_mm=rise_mm[step] * normals[:, 2] / sideways,
+        foot_mm=foot_mm[crossed],
+        rise_mm=rise_mm[crossed],
+        run_mm=rise_mm[crossed] * normals[:, 2] / sideways,
     )
     return rims.select(np.argsort(rims.xy_mm[:, 0]))
 

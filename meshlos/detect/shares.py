@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from meshlos.detect.bases import Footing
 from meshlos.detect.catalogue import THICKNESS_MM
-from meshlos.detect.graph import edge_keys, edges_of, parts
+from meshlos.detect.footings import Footing
+from meshlos.detect.graph import edge_keys, edges_of
 from meshlos.detect.relief import Relief
 from meshlos.geometry.mesh import Mesh, join, prism
+from meshlos.surface.topology import groups
 
 RIM_POINTS = 32
 SUNK_MM = 0.2  # keeps an added plate just under the captured surface, where that has the colours
@@ -95,7 +96,7 @@ def _caps(mesh: Mesh, cuts: np.ndarray) -> Mesh:
     """A fan over each run of cut edges. Nobody saw the surface there, as something was pressed against it."""
     vertices, edges = np.unique(cuts, return_inverse=True)
     edges, points_mm = edges.reshape(-1, 2), mesh.vertices_mm[vertices]
-    runs = parts(len(vertices), edges)
+    runs = groups(len(vertices), *edges.T)
     middles_mm = np.stack([np.bincount(runs, column) / np.bincount(runs) for column in points_mm.T], axis=1)
     faces = np.c_[edges[:, ::-1], len(vertices) + runs[edges[:, 0]]].astype(np.int32)
     caps = Mesh(np.r_[points_mm, middles_mm], faces, np.ones(len(faces), bool))

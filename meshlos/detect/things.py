@@ -3,8 +3,9 @@
 import numpy as np
 
 from meshlos.detect import catalogue
-from meshlos.detect.bodies import Build
-from meshlos.detect.figures import FAIRLY_SEEN, SLIGHT_CONTACT_MM, Figure
+from meshlos.detect.bodies import Build, melt_mm, point_mm
+from meshlos.detect.figures import SLIGHT_CONTACT_MM, Figure
+from meshlos.detect.footings import FAIRLY_SEEN
 from meshlos.detect.footprints import simplified
 from meshlos.detect.heaps import Heap
 from meshlos.detect.kinds import propose_kind
@@ -14,25 +15,29 @@ from meshlos.scene.things import EYE_SHARE, Model, Piece
 
 UNNUMBERED = "?"
 GUESSED_BASE_ERROR_MM = 4.0
+SPEAR_MELT = 0.6  # resolutions: a thin point loses more than a head
 MUCH_UNSEEN = 0.3  # of a thing's surface
 
 
-def model_of(relief: Relief, figure: Figure, faces: np.ndarray, standard_mm: catalogue.Size | None) -> Model:
+def model_of(relief: Relief, figure: Figure, faces: np.ndarray, sizes_mm: list[catalogue.Size]) -> Model:
     footing, blur_mm = figure.footing, relief.resolution_mm
     corners_mm = relief.mesh.vertices_mm[relief.mesh.faces[faces]]
     build = Build.of(corners_mm, footing.elevation_mm)
-    body_mm = build.head_mm(blur_mm) - footing.elevation_mm
-    base, facing_deg = catalogue.base_of(footing, standard_mm)
-    doubts = _figure_doubts(figure, standard_mm) | _unseen_doubt(relief, faces)
+    head_mm = build.head_mm(blur_mm)
+    has_spear = head_mm < build.top_mm
+    body_mm = head_mm - footing.elevation_mm + melt_mm(blur_mm)
+    height_mm = build.height_mm + melt_mm(blur_mm) + has_spear * SPEAR_MELT * blur_mm
+    base, facing_deg = catalogue.base_of(footing, sizes_mm[0] if sizes_mm else None)
+    doubts = _figure_doubts(figure, sizes_mm) | _unseen_doubt(relief, faces)
     return Model(
         id=UNNUMBERED,
         position_mm=as_points([footing.shape.centre_mm])[0],
         base=base,
         facing_deg=facing_deg,
         elevation_mm=round(footing.elevation_mm, 1),
-        height_mm=round(build.height_mm, 1),
+        height_mm=round(height_mm, 1),
         eye_mm=round(EYE_SHARE * body_mm, 1),
-        body_mm=round(body_mm, 1) if body_mm < build.height_mm else None,
+        body_mm=round(body_mm, 1) if has_spear else None,
         error_mm=_widened_mm(relief, doubts),
         doubts=tuple(doubts),
     )
@@ -41,26 +46,31 @@ def model_of(relief: Relief, figure: Figure, faces: np.ndarray, standard_mm: cat
 def piece_of(relief: Relief, heap: Heap) -> Piece:
     kind, kind_doubt = propose_kind(heap.form)
     doubts = ({kind_doubt: 0.0} if kind_doubt else {}) | _unseen_doubt(relief, heap.faces)
+    high = heap.faces[relief.centres_mm[heap.faces, 2] > heap.form.height_mm - 10 * (1 + relief.resolution_mm)]
+    corners_mm = relief.mesh.vertices_mm[relief.mesh.faces[high]]
     if heap.floats:
         doubts["The capture shows nothing holding it up. Its lower part may be missing."] = relief.error_mm
     return Piece(
         id=UNNUMBERED,
         kind=kind,
         footprint_mm=as_points(simplified(heap.outline, 0.6 + 0.15 * relief.resolution_mm)),
-        height_mm=round(heap.form.height_mm, 1),
+        height_mm=round(heap.form.height_mm + point_mm(corners_mm, relief.resolution_mm), 1),
         error_mm=_widened_mm(relief, doubts),
         doubts=tuple(doubts),
     )
 
 
-def _figure_doubts(figure: Figure, standard_mm: catalogue.Size | None) -> dict[str, float]:
+def _figure_doubts(figure: Figure, sizes_mm: list[catalogue.Size]) -> dict[str, float]:
     """Each doubt, with the error that it adds."""
     footing, doubts = figure.footing, {}
     if not footing.seen_share:
         doubts["No base shows under it, so the size and place of its base are guesses."] = GUESSED_BASE_ERROR_MM
     elif footing.seen_share < FAIRLY_SEEN:
         doubts["Less than half of its base's rim shows. Check the base's size."] = catalogue.size_error_mm(footing)
-    elif standard_mm is None:
+    elif len(sizes_mm) > 1:
+        likely_mm, rival_mm = sizes_mm[0][0], sizes_mm[1][0]
+        doubts[f"Its base may be {rival_mm:g} mm and not {likely_mm:g} mm. Check its size."] = 0.0
+    elif not sizes_mm:
         doubts["Its base is not a standard size, so it is given as measured."] = 0.0
     if figure.contact_mm > SLIGHT_CONTACT_MM:
         doubts["It touches something, and the capture does not show where one ends and the other begins."] = 1.0

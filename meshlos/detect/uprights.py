@@ -4,44 +4,65 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from meshlos.detect.graph import edges_of, groups, parts
+from meshlos.detect.graph import members_of
 from meshlos.detect.relief import Relief
+from meshlos.detect.rims import LEVEL_UPNESS, THICKEST_MM
+from meshlos.surface.topology import parts
 
 STEEP_UPNESS = 0.8
 SHORTEST_MM = 7.0
+SMALLEST_MM2 = 40.0
 WIDEST_MM = 170.0
 FARTHEST_DROP_MM = 45.0  # melted legs or a clear flying stand leave a body in mid-air
+SPOKES = np.c_[np.cos(np.arange(16) * np.pi / 8), np.sin(np.arange(16) * np.pi / 8)]
+RINGS_MM = np.arange(2.0, 27.0, 4.0)  # beyond its own width
+SAME_LEVEL_MM = 0.8
+LEAST_LEVEL_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Upright:
     xy_mm: np.ndarray  # (2,) the middle of its surface
-    foot_mm: float  # the level surface under it
+    foot_mm: float  # the surface right beside it, which may be the top of its base
+    levels_mm: tuple[float, ...]  # what that base may stand on, the commonest first
     top_mm: float
     width_mm: float
 
 
-def find_uprights(relief: Relief) -> list[Upright]:
-    """Without its level faces a table falls apart into walls, trunks and figures. The largest come first."""
-    steep = np.flatnonzero(relief.normals[:, 2] < STEEP_UPNESS)
-    faces = np.take(relief.mesh.faces, steep, axis=0)
+def find_uprights(relief: Relief, feet_mm: np.ndarray) -> list[Upright]:
+    """Without what is level or low, a table falls apart into walls, trunks and figures. The largest come first."""
+    steep = np.flatnonzero((relief.normals[:, 2] < STEEP_UPNESS) & np.isnan(feet_mm))
+    faces = relief.mesh.faces.take(steep, axis=0)
+    labels = parts(faces, len(relief.mesh.vertices_mm))
+    sizes_mm2 = np.bincount(labels, relief.areas_mm2[steep])
     found = []
-    for members in groups(parts(len(relief.mesh.vertices_mm), edges_of(faces))[faces[:, 0]]).values():
-        if len(members) < 6:
-            continue
-        points_mm, areas_mm2 = relief.mesh.vertices_mm[faces[members].ravel()], relief.areas_mm2[steep[members]]
-        low_mm, high_mm = points_mm.min(axis=0), points_mm.max(axis=0)
-        width_mm = float((high_mm - low_mm)[:2].max())
-        if high_mm[2] - low_mm[2] > SHORTEST_MM and width_mm < WIDEST_MM and areas_mm2.sum() > 0:
-            xy_mm = areas_mm2 @ relief.centres_mm[steep[members], :2] / areas_mm2.sum()
-            foot_mm = _level_under(relief, xy_mm, float(low_mm[2]), width_mm)
-            found.append((areas_mm2.sum(), Upright(xy_mm, foot_mm, float(high_mm[2]), width_mm)))
+    for label, members in members_of(np.where(sizes_mm2[labels] > SMALLEST_MM2, labels, -1)).items():
+        columns_mm = relief.mesh.vertices_mm.take(faces[members].ravel(), axis=0).T.copy()
+        low_mm, high_mm = columns_mm.min(axis=1), columns_mm.max(axis=1)
+        if (width_mm := float((high_mm - low_mm)[:2].max())) < WIDEST_MM:
+            xy_mm = relief.areas_mm2[steep[members]] @ relief.centres_mm[steep[members], :2] / sizes_mm2[label]
+            foot_mm, levels_mm = _levels_under(relief, xy_mm, float(low_mm[2]), width_mm)
+            if high_mm[2] - foot_mm > SHORTEST_MM:
+                found.append((sizes_mm2[label], Upright(xy_mm, foot_mm, levels_mm, float(high_mm[2]), width_mm)))
     return [upright for _, upright in sorted(found, key=lambda pair: -pair[0])]
 
 
-def _level_under(relief: Relief, xy_mm: np.ndarray, bottom_mm: float, width_mm: float) -> float:
-    angles = np.arange(12) * (np.pi / 6)
-    ring_mm = xy_mm + (width_mm / 2 + 2) * np.c_[np.cos(angles), np.sin(angles)]
-    z_mm, faces = relief.drop(ring_mm, bottom_mm + 3, FARTHEST_DROP_MM)
-    z_mm = z_mm[np.isfinite(z_mm) & (relief.upness(faces) > STEEP_UPNESS)]
-    return float(np.percentile(z_mm, 60, method="nearest")) if len(z_mm) else bottom_mm
+def _levels_under(
+    relief: Relief, xy_mm: np.ndarray, bottom_mm: float, width_mm: float
+) -> tuple[float, tuple[float, ...]]:
+    rings_mm = xy_mm + ((min(width_mm / 2, 10) + RINGS_MM)[:, None, None] * SPOKES).reshape(-1, 2)
+    z_mm, faces = relief.drop(rings_mm, bottom_mm + 2, FARTHEST_DROP_MM)
+    upness = np.where(np.isfinite(z_mm), relief.upness(faces), -1)
+    beside_mm = z_mm[upness > STEEP_UPNESS][: len(SPOKES)]
+    if not len(beside_mm):
+        return bottom_mm, ()
+    foot_mm = float(np.percentile(beside_mm, 60, method="nearest"))
+    z_mm, levels_mm = z_mm[(upness > LEVEL_UPNESS) & (abs(z_mm - foot_mm + 2.5) < THICKEST_MM - 2)], []
+    while len(z_mm) > LEAST_LEVEL_SHARE * len(rings_mm):
+        alike = abs(z_mm[:, None] - z_mm) < SAME_LEVEL_MM
+        commonest = alike[alike.sum(axis=1).argmax()]
+        if commonest.sum() < LEAST_LEVEL_SHARE * len(rings_mm):
+            break
+        levels_mm.append(relief.grounded(float(np.median(z_mm[commonest]))))
+        z_mm = z_mm[abs(z_mm - levels_mm[-1]) > 2.5 * SAME_LEVEL_MM]
+    return foot_mm, tuple(levels_mm)
