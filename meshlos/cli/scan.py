@@ -1,12 +1,15 @@
 """meshlos scan: a mesh or point cloud becomes a scene."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
 from meshlos.cli.console import progress_bar
 from meshlos.cli.new_scene import force_option, output_option, protect_corrections, write_new_scene
+from meshlos.errors import CaptureError
 from meshlos.scene import load
+from meshlos.scene.storage import scene_file
 
 
 @click.command("scan")
@@ -33,9 +36,18 @@ def command(
     FILE is a mesh or a point cloud, as a scanning app exports it.
     """
     from meshlos.scanning import scan
+    from meshlos.scene.carry import carry_over
+    from meshlos.scene.locking import sole_writer
 
-    earlier = None if onto is None else load(onto)
     protect_corrections(output, force=force, onto=onto)
+    if onto is not None:
+        load(onto)  # a bad name should not wait for the long work
     with progress_bar() as progress:
-        scene = scan(file, table=table, units=units, up=up, onto=earlier, silhouettes=silhouettes, progress=progress)
-    write_new_scene(scene, output)
+        scene = scan(file, table=table, units=units, up=up, silhouettes=silhouettes, progress=progress)
+    # The app may have saved a correction meanwhile, so the folder is looked at again.
+    with sole_writer(scene_file(output)) if scene_file(output).exists() else nullcontext():
+        protect_corrections(output, force=force, onto=onto)
+        try:
+            write_new_scene(scene if onto is None else carry_over(load(onto), scene), output)
+        except CaptureError as error:
+            raise CaptureError(f"{file}: {error}") from None

@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from meshlos.scanning.patches import Patches
 from meshlos.scanning.raster import Raster
+from meshlos.surface.quality import spread_of
 from meshlos.surface.topology import groups
 
 FLAT = np.cos(np.radians(35))
@@ -16,7 +17,6 @@ KNOT_MM = 110.0
 STIFFNESS = 0.004  # against changes of curvature, so an even bow costs nothing
 MIN_STEP_MM = 0.3  # between neighbouring cells: less than this never parts two terraces
 MIN_GATE_MM = 0.5
-SIGMA_PER_MAD = 1.4826
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,7 @@ class Terraces:
     raster: Raster
     heights_mm: np.ndarray
     labels: np.ndarray  # 0 where nothing is flat; 1 is the largest terrace
+    covered: np.ndarray  # the cells with anything at all on or over the table
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -49,17 +50,19 @@ class Ground:
 def find_terraces(patches: Patches, raster: Raster) -> Terraces:
     z_mm, rise = patches.points[:, 2], patches.normals[:, 2]
     flat = (z_mm > BAND_MM[0]) & (z_mm < BAND_MM[1]) & ((rise if patches.oriented else np.abs(rise)) > FLAT)
-    index, areas = raster.index(patches.points)[flat], patches.areas[flat]
+    everywhere = raster.index(patches.points)
+    covered = raster.total(everywhere, z_mm > BAND_MM[0]) > 0
+    index, areas = everywhere[flat], patches.areas[flat]
     heights_mm, seen = raster.mean(index, z_mm[flat], areas), raster.total(index, areas) > 0
     cells = np.arange(seen.size).reshape(seen.shape)
     first, second = np.r_[cells[1:].ravel(), cells[:, 1:].ravel()], np.r_[cells[:-1].ravel(), cells[:, :-1].ravel()]
     both = seen.ravel()[first] & seen.ravel()[second]
     first, second = first[both], second[both]
     steps_mm = np.abs(heights_mm.ravel()[first] - heights_mm.ravel()[second])
-    smooth = steps_mm < max(MIN_STEP_MM, 2.5 * SIGMA_PER_MAD * np.median(steps_mm) if len(steps_mm) else 0)
+    smooth = steps_mm < max(MIN_STEP_MM, 2.5 * spread_of(steps_mm))
     labels = groups(seen.size, first[smooth], second[smooth])
     ranks = np.argsort(np.argsort(-np.bincount(labels, seen.ravel()), kind="stable")) + 1
-    return Terraces(raster, heights_mm, np.where(seen, ranks[labels].reshape(seen.shape), 0))
+    return Terraces(raster, heights_mm, np.where(seen, ranks[labels].reshape(seen.shape), 0), covered)
 
 
 def fit_ground(terraces: Terraces, seed: np.ndarray) -> Ground:
@@ -69,17 +72,19 @@ def fit_ground(terraces: Terraces, seed: np.ndarray) -> Ground:
     for stiffness in (1e3, 1e3, 1e3, 1e2, 10, 3, 1, 1, 1, 1):
         fitted_mm = sheet.fit(heights_mm, weights, stiffness * STIFFNESS)
         off_mm = heights_mm - fitted_mm
-        gate_mm = max(MIN_GATE_MM, 3.5 * SIGMA_PER_MAD * float(np.median(np.abs(off_mm[seed]))))
+        gate_mm = max(MIN_GATE_MM, 3.5 * spread_of(off_mm[seed]))
         # Things stand on the table and not under it, so a cell that is too high is doubted sooner.
         reach_mm = np.where(off_mm > 0, gate_mm, 1.5 * gate_mm)
         weights = (seed if stiffness > 10 else seen) * np.maximum(1 - (off_mm / reach_mm) ** 2, 0) ** 2
-    return Ground(terraces.raster, fitted_mm, _joined_to(seed, seen & (np.abs(off_mm) < gate_mm), seen), gate_mm)
+    return Ground(
+        terraces.raster, fitted_mm, _joined_to(seed, seen & (np.abs(off_mm) < gate_mm), terraces.covered), gate_mm
+    )
 
 
-def _joined_to(seed: np.ndarray, bare: np.ndarray, seen: np.ndarray) -> np.ndarray:
+def _joined_to(seed: np.ndarray, bare: np.ndarray, covered: np.ndarray) -> np.ndarray:
     """Without specks, and without a neighbouring table of the same height."""
     bare = ndimage.binary_propagation(ndimage.binary_erosion(bare, np.ones((2, 2))), mask=bare)
-    labels = ndimage.label(ndimage.binary_dilation(bare, iterations=4) | seen)[0]
+    labels = ndimage.label(ndimage.binary_dilation(covered, iterations=3))[0]
     return bare & (labels == np.bincount(labels[seed]).argmax())
 
 

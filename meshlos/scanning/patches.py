@@ -21,6 +21,10 @@ class Patches:
     colours: np.ndarray | None  # (n, 3)
     oriented: bool  # the normals tell front from back
 
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.zeros((0, 3)), np.zeros((0, 3)), np.zeros(0), None, oriented=False)
+
     def select(self, which: np.ndarray) -> Self:
         index = np.flatnonzero(which) if which.dtype == bool else which  # taking rows is far quicker than masking
         colours = None if self.colours is None else self.colours.take(index, axis=0)
@@ -65,6 +69,8 @@ def drawn_from(mesh: Mesh, count: int) -> Patches:
     """About `count` patches. Half are shared out by area and half by detail, so a table in a big room gets its due."""
     vectors = area_vectors(mesh)
     areas = np.linalg.norm(vectors, axis=1).astype(float)
+    if not areas.any():
+        return Patches.none()
     shares = (areas / areas.sum() + (areas > 0) / np.count_nonzero(areas)) * (count / 2)
     faces = np.searchsorted(np.cumsum(shares), np.arange(count - 1) + 0.5)
     points = _blend(mesh.vertices_mm, mesh.faces[faces], _even_weights(len(faces)))

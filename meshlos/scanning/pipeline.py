@@ -1,22 +1,36 @@
 """The whole job: read a scan, level it, find what stands on it, and lay it on an earlier scene."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from meshlos.detect import Detection, detect_in_detail
+from meshlos.detect.catalogue import ROUND_MM
+from meshlos.detect.relief import UNRESOLVED_MM
 from meshlos.errors import CaptureError, InputError, suggestion
 from meshlos.geometry.lengths import UNIT_MM, parse_size_mm
 from meshlos.progress import Progress, part_of, quiet
 from meshlos.scanning.formats import read_scan
 from meshlos.scanning.levelling import Levelled, level
 from meshlos.scanning.placement import Hints
-from meshlos.scanning.scale import UNIT_NAMES
+from meshlos.scanning.scale import UNIT_NAMES, base_check
 from meshlos.scene import Scene
+from meshlos.scene.carry import carry_over
 from meshlos.scene.storage import as_measured
 
 AXES = ("x", "y", "z")
 TABLE_SIDES_MM = (100.0, 10_000.0)
+UNRESOLVED = (
+    "the scan shows nothing finer than {:.0f} mm, as is usual for LiDAR, so figures are not resolved: trust only the "
+    "terrain. Add --silhouettes to stand standard shapes in for the figures, or scan again in the app's photo mode."
+)
+EMPTY = (
+    "nothing was found standing on the table, so every line across it would read as clear. If it was not empty, "
+    "check the size above, and name the vertical axis with --up or the playing area with --table."
+)
 
 
 def scan(
@@ -35,11 +49,17 @@ def scan(
     `up` (x, y, z) say how to read the file. `onto` is an earlier scene whose ids, units and corrections are kept.
     `silhouettes` stands standard shapes in for figures that the scan is too coarse to show.
     """
-    from meshlos.detect import detect
-
     levelled = level_file(path, table=table, units=units, up=up, progress=part_of(progress, 0.0, 0.4))
-    scene = detect(levelled.surface, levelled.capture, silhouettes=silhouettes, progress=part_of(progress, 0.4, 1.0))
-    return as_measured(scene)
+    found = detect_in_detail(
+        levelled.surface, levelled.capture, silhouettes=silhouettes, progress=part_of(progress, 0.4, 0.95)
+    )
+    scene = as_measured(_with_cautions(found, silhouettes))
+    if onto is not None:
+        progress("Matching the earlier scene", 0.95)
+        with _naming(path):
+            scene = carry_over(onto, scene)
+    progress("Done", 1.0)
+    return scene
 
 
 def level_file(
@@ -57,14 +77,35 @@ def level_file(
         unit_mm=None if units is None else UNIT_MM[_one_of(units, tuple(UNIT_NAMES), "unit")],
         axis=None if up is None else np.eye(3)[AXES.index(_one_of(up, AXES, "axis"))],
     )
-    progress("reading the scan", 0.0)
+    progress("Reading the scan", 0.0)
     raw = read_scan(path)
-    try:
+    with _naming(path):
         levelled = level(raw, hints, part_of(progress, 0.2, 1.0))
-    except CaptureError as error:
-        raise CaptureError(f"{path}: {error}") from None
     name = "".join(letter if letter.isprintable() else "?" for letter in path.name)
     return Levelled(levelled.surface, levelled.capture.but(name=name))
+
+
+@contextmanager
+def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except CaptureError as error:
+        raise CaptureError(f"{path}: {error}") from None
+
+
+def _with_cautions(found: Detection, silhouettes: bool) -> Scene:
+    """Say what only the things found can tell: a wrong scale, unresolved figures, or an empty table."""
+    scene, capture = found.scene, found.scene.capture
+    assert capture is not None and capture.resolution_mm is not None
+    warnings, scale_error = [], capture.scale_error
+    if off := base_check(found.diameters_mm.values(), [size for size, weight in ROUND_MM.items() if weight >= 1]):
+        scale_error = max(scale_error, off[0])
+        warnings.append(off[1])
+    if capture.resolution_mm >= UNRESOLVED_MM and not silhouettes:
+        warnings.append(UNRESOLVED.format(capture.resolution_mm))
+    if not scene.things:
+        warnings.append(EMPTY)
+    return scene.but(capture=capture.but(scale_error=scale_error, warnings=(*capture.warnings, *warnings)))
 
 
 def _table_mm(table: str | tuple[float, float]) -> tuple[float, float]:

@@ -5,18 +5,46 @@ from dataclasses import dataclass
 import numpy as np
 
 from meshlos.geometry.mesh import Mesh
-from meshlos.surface.topology import at_corners
+from meshlos.surface.topology import area_vectors
+
+SIGMA_PER_MAD = 1.4826
+CURVED = 0.97  # the faces round a vertex agree less than this where the surface bends
+RESOLUTION_PER_SPACING = 1.1
+EXACT_NOISE_MM = 0.01  # no sensor is this smooth: the mesh was designed, and its big faces lose no detail
+EXACT_RESOLUTION_MM = 1.0
+ERROR_PER_RESOLUTION = 0.5
+ERROR_PER_NOISE = 2.5
+MIN_GROUND_MM = 1.0
 
 
 @dataclass(frozen=True)
 class Quality:
     resolution_mm: float
-    error_mm: float
+    error_mm: float  # 99 in 100 points of a silhouette lie this near the true one
     ground_mm: float  # what is this near zero may be the bare table
 
 
-def quality_of(mesh: Mesh, gate_mm: float) -> Quality:
-    raised = mesh.faces[at_corners(mesh.vertices_mm[:, 2], mesh.faces).min(axis=0) > 2 * gate_mm]
-    faces = raised if len(raised) > 100 else mesh.faces
-    resolution_mm = float(np.median(np.linalg.norm(np.subtract(*mesh.vertices_mm[faces[:, :2].T]), axis=1)))
-    return Quality(round(resolution_mm, 2), round(0.5 * resolution_mm + 0.5 * gate_mm, 2), max(1.0, 1.5 * gate_mm))
+def quality_of(mesh: Mesh, noise_mm: float, extra_mm: float = 0.0) -> Quality:
+    """Of a welded, levelled mesh. `extra_mm` is error that its surface does not show."""
+    ground_mm = max(MIN_GROUND_MM, 4 * noise_mm)
+    resolution_mm = RESOLUTION_PER_SPACING * _spacing_at_detail_mm(mesh, ground_mm)
+    if noise_mm < EXACT_NOISE_MM:
+        resolution_mm = min(resolution_mm, EXACT_RESOLUTION_MM)
+    error_mm = ERROR_PER_RESOLUTION * resolution_mm + ERROR_PER_NOISE * noise_mm + extra_mm
+    return Quality(round(max(resolution_mm, extra_mm, 0.1), 2), round(error_mm, 2), ground_mm)
+
+
+def spread_of(values: np.ndarray) -> float:
+    """The standard deviation about zero, unmoved by strays."""
+    return SIGMA_PER_MAD * float(np.median(np.abs(values))) if len(values) else 0.0
+
+
+def _spacing_at_detail_mm(mesh: Mesh, ground_mm: float) -> float:
+    """Apps thin a mesh out where it is flat, so only its curved parts tell how fine the capture was."""
+    vectors, count = area_vectors(mesh) * ~mesh.unseen[:, None], len(mesh.vertices_mm)
+    columns = (*vectors.T, np.linalg.norm(vectors, axis=1))
+    *sums, areas = (sum(np.bincount(corner, column, count) for corner in mesh.faces.T) for column in columns)
+    raised = (mesh.vertices_mm[:, 2] > 2 * ground_mm) & (areas > 0)
+    curved = raised & (np.linalg.norm(sums, axis=0) < CURVED * areas)
+    telling = curved if curved.sum() >= 8 else areas > 0
+    return float(np.sqrt(np.median(areas[telling]) / 3))

@@ -1,0 +1,118 @@
+"""Meshes and point clouds behind one face: patches to find the table by, then a welded mesh on that table."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from meshlos.errors import CaptureError
+from meshlos.geometry.mesh import Mesh
+from meshlos.scanning.clouds import Cloud
+from meshlos.scanning.crust import crust
+from meshlos.scanning.one_view import one_view_surface
+from meshlos.scanning.patches import Frame, Patches, covering, drawn_from
+from meshlos.scanning.placement import NOT_FLAT, Box, Placement
+from meshlos.surface.crop import reach_of
+from meshlos.surface.quality import MIN_GROUND_MM, spread_of
+from meshlos.surface.topology import at_corners, weld
+
+SAMPLE_PATCHES = 60_000
+PATCH_MM = 3.0
+FINEST_VOXEL_MM = 0.9  # finer detail costs time and changes no call
+MAX_MESHED_POINTS = 300_000
+MIN_MESHED_POINTS = 200
+BARE_VOXEL_MM = 5.0  # bare ground is only wanted for its colour
+FOOT_MM = 5.0  # ground this near a thing shapes its foot
+SMOOTH_ENOUGH_MM = 0.3
+
+
+class Source(Protocol):
+    def sample(self) -> Patches:
+        """Some patches from all over the scan."""
+
+    def patches_in(self, frame: Frame, box: Box) -> Patches:
+        """Close-set patches in a box of a frame, in that frame."""
+
+    def on_table(self, placement: Placement) -> tuple[Mesh, float]:
+        """The welded, flattened surface over the table, and its noise in millimetres."""
+
+
+@dataclass(frozen=True)
+class MeshSource:
+    mesh: Mesh
+
+    def sample(self) -> Patches:
+        return drawn_from(self.mesh, SAMPLE_PATCHES)
+
+    def patches_in(self, frame: Frame, box: Box) -> Patches:
+        return covering(self._part_in(frame, box), PATCH_MM).within(*box)
+
+    def on_table(self, placement: Placement) -> tuple[Mesh, float]:
+        mesh = weld(self._part_in(placement.table_from_scan, reach_of(placement.size_mm)))
+        faces = mesh.faces[:, ::-1] if placement.inside_out else mesh.faces
+        vertices_mm = placement.ground.flatten(mesh.vertices_mm)
+        return replace(mesh, vertices_mm=vertices_mm, faces=faces), _noise_mm(vertices_mm, placement)
+
+    def _part_in(self, frame: Frame, box: Box) -> Mesh:
+        """The faces that may reach into the box."""
+        mesh = self.mesh.with_vertices(frame.apply(self.mesh.vertices_mm))
+        beyond = np.zeros(len(mesh.vertices_mm), np.uint8)  # a bit for each wall of the box
+        for k, column in enumerate(mesh.vertices_mm.T):
+            beyond |= (column < box[0][k]).view(np.uint8) << k | (column > box[1][k]).view(np.uint8) << k + 3
+        return mesh.select(np.bitwise_and.reduce(at_corners(beyond, mesh.faces)) == 0)
+
+
+@dataclass(frozen=True)
+class CloudSource:
+    cloud: Cloud
+    viewpoint: np.ndarray | None
+
+    def sample(self) -> Patches:
+        return self.cloud.drawn(SAMPLE_PATCHES).patches()
+
+    def patches_in(self, frame: Frame, box: Box) -> Patches:
+        return self.cloud.part_in(frame, box).thinned(PATCH_MM).patches()
+
+    def on_table(self, placement: Placement) -> tuple[Mesh, float]:
+        cloud = self.cloud.part_in(placement.table_from_scan, reach_of(placement.size_mm))
+        cloud = replace(cloud, points=placement.ground.flatten(cloud.points))
+        noise_mm = _noise_mm(cloud.points, placement)
+        cloud = _cleaned(cloud, noise_mm)
+        noise_mm = max(noise_mm / 2, _noise_mm(cloud.points, placement))  # smoothing hides error as well as mending it
+        ground_mm = max(MIN_GROUND_MM, 4 * noise_mm)
+        if self.viewpoint is None:
+            cloud = _with_sparse_ground(cloud, ground_mm)
+            mesh = crust(cloud.points, ground_mm)
+        else:
+            mesh = one_view_surface(cloud.points, placement.table_from_scan.apply(self.viewpoint), ground_mm)
+        if cloud.colours is not None:
+            added = np.full((len(mesh.vertices_mm) - len(cloud.points), 3), 128, np.uint8)
+            mesh = replace(mesh, colours=np.r_[cloud.colours, added])
+        return mesh, noise_mm
+
+
+def _noise_mm(points_mm: np.ndarray, placement: Placement) -> float:
+    """How far the bare table's points scatter about it."""
+    ground = placement.ground
+    bare = ground.bare.ravel()[ground.raster.index(points_mm)] & (np.abs(points_mm[:, 2]) < 6 * ground.gate_mm)
+    return spread_of(points_mm[bare, 2])
+
+
+def _cleaned(cloud: Cloud, noise_mm: float) -> Cloud:
+    voxel_mm = max(FINEST_VOXEL_MM, 2 * noise_mm)
+    thin = cloud.thinned(voxel_mm)
+    while (raised := np.count_nonzero(thin.points[:, 2] > 2 * voxel_mm)) > MAX_MESHED_POINTS:
+        voxel_mm *= 1.1 * np.sqrt(raised / MAX_MESHED_POINTS)
+        thin = cloud.thinned(voxel_mm)
+    if len(thin.points) < MIN_MESHED_POINTS:
+        raise CaptureError(NOT_FLAT)
+    thin = thin.without_strays()
+    return thin if noise_mm < SMOOTH_ENOUGH_MM else thin.smoothed().thinned(voxel_mm)
+
+
+def _with_sparse_ground(cloud: Cloud, ground_mm: float) -> Cloud:
+    bare = np.abs(cloud.points[:, 2]) < ground_mm
+    if (raised := cloud.points[:, 2] >= ground_mm).any():
+        bare[bare] = np.isinf(KDTree(cloud.points[raised]).query(cloud.points[bare], distance_upper_bound=FOOT_MM)[0])
+    return cloud.select(~bare).joined(cloud.select(bare).thinned(BARE_VOXEL_MM))

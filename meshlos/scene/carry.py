@@ -1,0 +1,186 @@
+"""Lay a new capture on an earlier scene, keeping its frame, ids, units and corrections."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+import shapely
+
+from meshlos.errors import CaptureError
+from meshlos.geometry.plane import turned
+from meshlos.scene.capture import Finding
+from meshlos.scene.corrections import History, corrected, histories, is_still, to_check, with_cuts_undone
+from meshlos.scene.edit.steps import fresh_id, place_of, put, without, without_members
+from meshlos.scene.matching import Matches, match
+from meshlos.scene.pairing import Alignment, Item, align
+from meshlos.scene.reframing import reframed
+from meshlos.scene.storage import as_measured, original_of
+from meshlos.scene.table import Scene
+from meshlos.scene.things import Model
+
+MAX_LISTED = 20
+NOT_FOUND = "The latest capture does not show it. It is kept because it was added by hand; remove it if it has gone."
+UNSURE_TURN = (
+    "too little stands where it did in the earlier scene to be sure which way round the table lies. "
+    "Check the ids in the top view."
+)
+
+
+@dataclass
+class _Ledger:
+    """The scene as it is built up, beside the same scene without anyone's corrections."""
+
+    scene: Scene
+    measured: Scene
+    new: list[Item]
+    gone: list[Item] = field(default_factory=list)
+    kept: list[Item] = field(default_factory=list)
+    deleted: list[Item] = field(default_factory=list)
+
+    def found(self, past: History, seen: Item) -> None:
+        if past.now is None:
+            self.scene = without(self.scene, {seen.id})
+            self.deleted.append(seen)
+        else:
+            self.scene = corrected(self.scene, seen, past)
+            # A correction that this capture happens to agree with must still count as one against the next.
+            agreed = [key for key, value in past.declared.items() if value == getattr(seen, key, None)]
+            if type(past.was) is type(seen):
+                self.measured = put(self.measured, seen.but(**{key: getattr(past.was, key) for key in agreed}))
+
+    def out_of_view(self, past: History) -> None:
+        self.scene = put(self.scene, *filter(None, [past.now]))
+        self.measured = put(self.measured, *filter(None, [past.was]))
+
+    def missing(self, past: History) -> None:
+        if past.now and past.was:
+            self.gone.append(past.now)
+        elif past.now:
+            doubts = dict.fromkeys([*past.now.doubts, *([NOT_FOUND] if isinstance(past.now, Model) else [])])
+            self.scene = put(self.scene, past.now.but(doubts=tuple(doubts)))
+            self.kept.append(past.now)
+
+    def warnings(self) -> Iterator[str]:
+        for what, things in (
+            ("new, or not recognised", self.new),
+            ("not found again, so removed", self.gone),
+            ("not found, but kept as added by hand", self.kept),
+            ("left out again, as deleted before", self.deleted),
+        ):
+            if things:
+                labels = ", ".join(thing.label[:80] for thing in things[:MAX_LISTED])
+                yield f"{what}: {labels}{f' and {len(things) - MAX_LISTED} more' if len(things) > MAX_LISTED else ''}"
+
+
+def carry_over(earlier: Scene, fresh: Scene) -> Scene:
+    """The fresh capture in the earlier scene's frame, with everything that people had said about it.
+
+    The result's original is the fresh measurement under the kept ids, so its corrections survive the next capture too.
+    What could not be matched is listed in the capture's warnings.
+    """
+    pasts, first = histories(earlier), original_of(earlier)
+    motion = _alignment(pasts, earlier, fresh)
+    corners_mm = shapely.get_coordinates(shapely.box(0, 0, *fresh.table.size_mm))
+    covered = shapely.polygons(turned(corners_mm, motion.turn_deg, motion.shift_mm))
+    fresh = reframed(fresh, motion, earlier.table).with_assets(earlier.assets())
+    table = shapely.box(0, 0, *earlier.table.size_mm)
+    fresh = without(fresh, {thing.id for thing in fresh.things if not table.intersects(thing.outline)})
+    matches = match(pasts, earlier, fresh)
+    if (uncut := with_cuts_undone(pasts, {row: fresh.things[at] for row, at in matches.seen.items()})) != pasts:
+        pasts, matches = uncut, match(uncut, earlier, fresh)
+    things = _under_kept_ids(fresh, earlier, pasts, matches)
+    measured = put(fresh.but(terrain=(), models=(), units=(), findings=()), *things)
+    ledger = _Ledger(measured, measured, [t for at, t in enumerate(things) if at not in matches.seen.values()])
+    for row, past in enumerate(pasts):
+        if row in matches.seen:
+            ledger.found(past, things[matches.seen[row]])
+        elif covered.intersects(past.latest.outline.centroid):
+            ledger.missing(past)
+        else:
+            ledger.out_of_view(past)
+    return _finished(ledger, earlier, first, [] if motion.agreed else [UNSURE_TURN])
+
+
+def _alignment(pasts: Sequence[History], earlier: Scene, fresh: Scene) -> Alignment:
+    sizes_mm = earlier.table.size_mm, fresh.table.size_mm
+    old = [past.as_a_capture_sees_it for past in pasts]
+    if motion := align(old, sizes_mm[0], fresh.things, sizes_mm[1], max(earlier.error_mm, fresh.error_mm)):
+        return motion
+    before, after = (f"{width_mm:,.0f} x {depth_mm:,.0f} mm" for width_mm, depth_mm in sizes_mm)
+    raise CaptureError(
+        f"the new capture does not fit the earlier scene: its table is {after} and not {before}, and too little on "
+        "them agrees. Check --onto, or give the same --table for both."
+    )
+
+
+def _under_kept_ids(fresh: Scene, earlier: Scene, pasts: Sequence[History], matches: Matches) -> list[Item]:
+    """The fresh things in their own order, with the doubts that matching them has raised."""
+    rows = {at: row for row, at in matches.seen.items()}
+    numbers = {letter: count(int(fresh_id(earlier, letter)[1:])) for letter in "MT"}
+    things: list[Item] = []
+    for at, thing in enumerate(fresh.things):
+        if at not in rows:
+            letter = "M" if isinstance(thing, Model) else "T"
+            things.append(thing.but(id=f"{letter}{next(numbers[letter])}"))
+            continue
+        past, doubts = pasts[rows[at]], [to_check(pasts[rows[at]], thing)]
+        rivals = (pasts[row] for row in matches.rivals.get(rows[at], ()))
+        if rival := next((other for other in rivals if _told_apart(past, other, earlier)), None):
+            doubts.append(f"It looks like {rival.latest.id}, and both have moved. Check which is which.")
+        things.append(thing.but(id=past.latest.id, doubts=(*thing.doubts, *filter(None, doubts))))
+    return things
+
+
+def _told_apart(one: History, other: History, earlier: Scene) -> bool:
+    """Whether it would matter if the two were swapped."""
+    roles = [
+        (
+            past.declared,
+            [(unit.id, unit.leader_id == past.latest.id) for unit in earlier.units if past.latest.id in unit.models],
+        )
+        for past in (one, other)
+    ]
+    return roles[0] != roles[1]
+
+
+def _finished(ledger: _Ledger, earlier: Scene, first: Scene | None, warnings: list[str]) -> Scene:
+    scene = _in_order(ledger.scene, earlier)
+    measured = as_measured(_in_order(ledger.measured, earlier).but(table=(first or earlier).table))
+    capture = measured.capture
+    assert capture is not None and capture.original is not None
+    found = len({thing.id for thing in earlier.things} & {thing.id for thing in scene.things}) - len(ledger.kept)
+    summary = f"laid on the earlier scene, keeping the ids of {found} of its {len(earlier.things)} things"
+    return scene.but(
+        name=earlier.name,
+        grid=earlier.grid,
+        error_mm=earlier.error_mm if first and first.error_mm != earlier.error_mm else scene.error_mm,
+        units=without_members(earlier.units, {m.id for m in earlier.models} - {m.id for m in scene.models}),
+        findings=tuple(_findings_that_hold(earlier, scene)),
+        capture=capture.but(
+            assumed=(*capture.assumed, summary), warnings=(*capture.warnings, *warnings, *ledger.warnings())
+        ),
+    ).with_assets({capture.original: measured.asset(capture.original)})
+
+
+def _in_order(scene: Scene, earlier: Scene) -> Scene:
+    places = {thing.id: place for place, thing in enumerate(earlier.things)}
+
+    def place(thing: Item) -> int:
+        return places.get(thing.id, len(places))
+
+    return scene.but(terrain=tuple(sorted(scene.terrain, key=place)), models=tuple(sorted(scene.models, key=place)))
+
+
+def _findings_that_hold(earlier: Scene, scene: Scene) -> Iterator[Finding]:
+    """Those whose two models, and everything between them, are as they were."""
+    before, after = ({thing.id: thing for thing in s.things} for s in (earlier, scene))
+    still = {name for name in before.keys() & after.keys() if is_still(before[name], after[name])}
+    changed = [thing.outline for thing in (*earlier.things, *scene.things) if thing.id not in still]
+    for finding in earlier.findings:
+        ends = [earlier.model(finding.shooter), earlier.model(finding.target)]
+        places = zip((finding.shooter_at_mm, finding.target_at_mm), ends, strict=True)
+        current = all(at_mm in (None, place_of(model)) for at_mm, model in places)
+        lane = shapely.union(ends[0].outline, ends[1].outline).convex_hull
+        if current and not shapely.intersects(lane, changed).any():
+            shooter_at_mm, target_at_mm = (place_of(scene.model(model.id)) for model in ends)
+            yield finding.but(shooter_at_mm=shooter_at_mm, target_at_mm=target_at_mm)
