@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from meshlos.comparison.findings import OUTCOMES
 from meshlos.comparison.shots import Call, Shot
 from meshlos.geometry.lengths import MARGIN_CAP_MM
 from meshlos.scene import Scene
@@ -19,6 +20,10 @@ class Tally:
     @property
     def total(self) -> int:
         return self.outcomes.total()
+
+    @property
+    def in_order(self) -> list[tuple[str, int]]:
+        return [(outcome, self.outcomes[outcome]) for outcome in OUTCOMES]
 
 
 def outcome_of(shot: Shot, call: Call) -> str:

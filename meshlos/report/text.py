@@ -11,7 +11,7 @@ from meshlos.report import wording
 from meshlos.report.answers import Answer, ruling_answer, sight_answer
 from meshlos.report.palette import OUTCOME_LOOKS, VERDICT_LOOKS
 from meshlos.report.tally import Tally, tally
-from meshlos.report.wording import Game, counted, game_name, percent
+from meshlos.report.wording import Game, counted, game_name
 from meshlos.scene import Scene
 
 WIDTH = 100
@@ -152,8 +152,7 @@ def _ranked(system: Game, count: Tally, most: int) -> Iterator[str]:
     yield f"{system.name}: {counted(total, 'disagreement')}" + (f"; the {most} starkest" if total > most else "")
     for shot in count.disagreements[:most]:
         call = shot.calls[system.id]
-        seen = "" if count.by_unit or not shot.true.visible else f", {percent(shot.true.visible)} seen"
-        yield f"  {_way(*call.between)}  {wording.disagreement_headline(call)}{seen}"
+        yield f"  {_way(*call.between)}  {wording.dispute_headline(shot, call)}"
         yield from _wrapped(call.cause.text if call.cause else "", 4)
 
 

@@ -150,6 +150,12 @@ def disagreement_headline(call: Call) -> str:
     return "No ruling to compare" if call.ruling.verdict in ("ineligible", "needs-input") else "They agree"
 
 
+def dispute_headline(shot: Shot, call: Call) -> str:
+    """For a ranked list. One pair's share says nothing of their units."""
+    plain = call.between == (shot.shooter, shot.target) and shot.true.visible
+    return disagreement_headline(call) + (f", {percent(shot.true.visible)} in view" if plain else "")
+
+
 def unit_note(shot: Shot, call: Call) -> str | None:
     """Why a ruling may speak of others than the two models asked about."""
     if call.between == (shot.shooter, shot.target) or call.between[0] == call.between[1]:

@@ -5,6 +5,7 @@ const ORBIT_SLOPE = 0.3;
 const TURN_PER_PIXEL = 0.008;
 const TILTS = [-1.55, -0.02];
 const NEAREST_MM = 60;
+const NAMING_PIXELS_PER_MM = 0.42; // from further off, tags would bury the table
 const KEY_MOVES = { ArrowLeft: [-20, 0], ArrowRight: [20, 0], ArrowUp: [0, -20], ArrowDown: [0, 20] };
 const KEY_ZOOMS = { "+": 0.8, "=": 0.8, "-": 1.25 };
 
@@ -71,7 +72,7 @@ export class TableView {
   reset() {
     if (!this.renderer.shapes) return;
     const [width, depth] = this.renderer.shapes.size_mm;
-    this.orbit = { centre: [width / 2, depth * 0.45, 0], turn: Math.PI / 2, tilt: -0.72, zoom: 1 };
+    this.orbit = { centre: [width / 2, depth * 0.45, 0], turn: Math.PI / 2, tilt: -0.85, zoom: 1 };
     this.redraw();
   }
 
@@ -93,7 +94,7 @@ export class TableView {
   get #fitting_mm() {
     const [width, depth] = this.renderer.shapes.size_mm;
     const aspect = this.canvas.clientWidth / this.canvas.clientHeight;
-    return Math.max(width / aspect, depth * 0.8) / 2 / ORBIT_SLOPE + depth * 0.42;
+    return Math.max(width / aspect, depth * 0.88) / 2 / ORBIT_SLOPE + depth * 0.36;
   }
 
   #drag(event) {
@@ -175,17 +176,18 @@ export class TableView {
     for (const arm of stop ? [[4, 4], [4, -4]] : []) stroke([plus(stop, arm, -1), plus(stop, arm)], 2.2);
   }
 
-  /** The shot's two models first; then any other whose tag has room. */
+  /** The shot's two models first; then, from close by, any other whose tag has room. */
   #drawTags(context, camera) {
     const { ink, paper } = this.renderer.shapes.colours;
     const parts = new Map([[this.#shot?.shooter, " shooter"], [this.#shot?.target, " target"]]);
     const things = [...this.renderer.things.values()];
     const taken = [];
+    const roomy = camera.height / (2 * camera.slope * this.orbit.zoom * this.#fitting_mm) > NAMING_PIXELS_PER_MM;
     Object.assign(context, { font: "600 11px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
     for (const thing of things.sort((a, b) => parts.has(b.id) - parts.has(a.id) || b.model - a.model)) {
       const top = camera.project(plus(plus(thing.place_mm, thing.offset), [0, 0, thing.height_mm]));
-      if (!top) continue;
       const leading = parts.has(thing.id);
+      if (!top || !(leading || roomy)) continue;
       const text = thing.id + (parts.get(thing.id) ?? "");
       const half = context.measureText(text).width / 2 + 3;
       let [x, y] = [top[0], top[1] - 11];

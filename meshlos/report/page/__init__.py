@@ -1,0 +1,1 @@
+"""The parts of the HTML report: its template, style and scripts, and the data that they read."""

@@ -1,0 +1,31 @@
+// What the shooter sees, with the hidden part of the target ghosted.
+import { Camera, plus } from "../static/renderer.js";
+import { Sketch, VIEW_WIDTH, boundsOf } from "./marks.js";
+
+const EYE = { height: 230, targetShare: 0.62, widestSlope: 1.6, behind_mm: 1500 };
+
+export function drawEye(figure, renderer, shot, game) {
+  const { low, high } = renderer.things.get(shot.target).mesh;
+  const size = plus(high, low, -1);
+  const centre = plus(low, size, 0.5);
+  const [x, y, z] = plus(centre, shot.viewpoint_mm, -1);
+  const distance = Math.max(Math.hypot(x, y, z), 1);
+  const camera = new Camera({
+    eye: shot.viewpoint_mm,
+    turn: Math.atan2(y, x),
+    tilt: Math.atan2(z, Math.hypot(x, y)),
+    slope: Math.min(Math.hypot(...size) / 2 / distance / EYE.targetShare, EYE.widestSlope),
+    width: VIEW_WIDTH,
+    height: EYE.height,
+    near: 1,
+    far: distance + EYE.behind_mm,
+  });
+  const options = { ghosted: shot.target, without: shot.shooter, hazeFrom: distance + 20 };
+  const painted = renderer.paint(figure.querySelector("canvas"), camera, options);
+  const sketch = new Sketch(figure.querySelector("svg"), EYE.height, renderer.shapes.colours);
+  const outline = [low, high].flatMap(([a]) => [low, high].map(([, b]) => camera.project([a, b, low[2]])));
+  const head = camera.project([centre[0], centre[1], high[2]]);
+  if (!painted || !head || outline.includes(null)) return;
+  sketch.avoid(boundsOf([...outline, head]));
+  sketch.tag(head, 2, ...game.tags.find(([id]) => id === shot.target).slice(1));
+}
