@@ -19,6 +19,7 @@ lint: setup
 
 setup: $(INSTALLED)
 	@sh .ci/system-packages.sh open3d
+	@$(BIN)/python -m compileall -q meshlos
 
 $(INSTALLED): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "meshlos needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -5,7 +5,13 @@ from click.testing import CliRunner
 
 from meshlos.cli import main
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return ROOT / "samples"
 
 
 @pytest.fixture(scope="session")

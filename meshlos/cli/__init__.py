@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import os
 import sys
 
 import click
@@ -23,6 +24,9 @@ COMMANDS = (
     "serve",
 )
 BAD_INPUT = 2
+
+# Our matrices are small and our own threads use the cores, which OpenBLAS's would only spin on. Read when numpy loads.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 class _Commands(click.Group):

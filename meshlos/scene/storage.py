@@ -17,6 +17,8 @@ from meshlos.scene.table import FORMAT_VERSION, Scene
 SCENE_FILE = "scene.json"
 ALWAYS_WRITTEN = {"version", "terrain", "models", "kind", "shape", "elevation_mm", "origin_mm"}
 
+WRITTEN_FIRST = ("id", "name", "kind", "position_mm", "base", "footprint_mm")  # of a thing, for whoever reads the file
+
 
 def scene_file(path: str | os.PathLike[str]) -> Path:
     """The JSON file that a folder or file name stands for."""
@@ -63,10 +65,9 @@ def to_document(scene: Scene) -> dict[str, Any]:
 
 def _merge(full: Any, lean: Any) -> Any:
     if isinstance(full, dict):
+        keys = [key for key in WRITTEN_FIRST if key in full and "id" in full] + list(full)
         return {
-            key: _merge(value, lean.get(key, value))
-            for key, value in full.items()
-            if key in lean or key in ALWAYS_WRITTEN
+            key: _merge(full[key], lean.get(key, full[key])) for key in keys if key in lean or key in ALWAYS_WRITTEN
         }
     if isinstance(full, list):
         return [_merge(*pair) for pair in zip(full, lean, strict=True)]
