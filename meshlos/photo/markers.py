@@ -65,7 +65,7 @@ def _key(name: str) -> str:
 
 
 @cache
-def _dictionary(name: str) -> cv2.aruco.Dictionary:
+def marker_family(name: str) -> cv2.aruco.Dictionary:
     return cv2.aruco.getPredefinedDictionary(getattr(cv2.aruco, dictionary_name(name)))
 
 
@@ -79,7 +79,7 @@ def find_markers(image: np.ndarray, dictionary: str = DEFAULT_DICTIONARY) -> lis
     settings.adaptiveThreshConstant = 12  # above the grain of a mat, which would yield thousands of contours
     settings.minMarkerDistanceRate = 0.03  # or the card's own outline swallows the square inside it
     settings.perspectiveRemovePixelPerCell = 6
-    outlines, ids, _ = cv2.aruco.ArucoDetector(_dictionary(dictionary), settings).detectMarkers(small)
+    outlines, ids, _ = cv2.aruco.ArucoDetector(marker_family(dictionary), settings).detectMarkers(small)
     found: list[Sighting] = []
     for outline, number in zip(outlines, [] if ids is None else np.ravel(ids).tolist(), strict=True):
         sighting = _sharpen(grey, number, (outline.reshape(4, 2) + 0.5) * shrink - 0.5, dictionary, shrink)
@@ -95,8 +95,10 @@ def _same_place(a: Sighting, b: Sighting) -> bool:
 @cache
 def _pattern_edges(dictionary: str, number: int) -> tuple[np.ndarray, np.ndarray, int]:
     """Places on the edges of one pattern, the way to white from each, and the number of cells across."""
-    cells = _dictionary(dictionary).markerSize + 2
-    white = np.pad(_dictionary(dictionary).generateImageMarker(number, cells) > 0, 1, constant_values=True).astype(int)
+    cells = marker_family(dictionary).markerSize + 2
+    white = np.pad(marker_family(dictionary).generateImageMarker(number, cells) > 0, 1, constant_values=True).astype(
+        int
+    )
     places, to_white = [], []
     for grid, order in ((white, slice(None)), (white.T, slice(None, None, -1))):
         steps = np.diff(grid, axis=1)[1:-1]

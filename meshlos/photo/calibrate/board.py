@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from meshlos.errors import InputError
-from meshlos.photo.markers import _dictionary as marker_family
+from meshlos.photo.markers import marker_family
 
 MAX_SQUARES = 40
 LEAST_CORNERS = 8

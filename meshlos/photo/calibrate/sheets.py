@@ -9,8 +9,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from meshlos.errors import InputError
 from meshlos.photo.calibrate.board import Board
-from meshlos.photo.markers import DEFAULT_DICTIONARY, DEFAULT_SIZE_MM, dictionary_name
-from meshlos.photo.markers import _dictionary as marker_family
+from meshlos.photo.markers import DEFAULT_DICTIONARY, DEFAULT_SIZE_MM, dictionary_name, marker_family
 
 PAPER_MM = {"a4": (210.0, 297.0), "letter": (215.9, 279.4)}
 CHECK_BAR_MM = 200.0

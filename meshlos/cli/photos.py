@@ -1,0 +1,48 @@
+"""meshlos photos: a set of photos, or one or two and some taps, becomes a scene."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import click
+
+from meshlos.cli.console import progress_bar
+from meshlos.cli.new_scene import force_option, output_option, protect_corrections, write_new_scene
+from meshlos.scene import Scene, load
+from meshlos.scene.storage import scene_file
+
+
+@click.command("photos")
+@click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH...")
+@output_option
+@click.option("--marker-size", metavar="LENGTH", help="The side of a card's black square.  [default: 60mm]")
+@click.option("--marker-dict", metavar="NAME", help="The cards' family in OpenCV.  [default: DICT_APRILTAG_36h11]")
+@click.option(
+    "--check-bar", metavar="LENGTH", help="What the sheet's 200 mm bar measures. It corrects a shrunken print."
+)
+@click.option("--table", metavar="SIZE", help="The size of the playing area, such as 44x30in. It corrects the scale.")
+@click.option("--camera", type=Path, metavar="FILE", help="A lens profile from `meshlos calibrate camera`.")
+@click.option("--taps", type=Path, metavar="FILE", help="Bases and blockers marked on one or two photos.")
+@click.option("--onto", type=Path, metavar="SCENE", help="An earlier scene whose ids, units and corrections to keep.")
+@force_option
+def command(paths: tuple[Path, ...], output: Path, onto: Path | None, force: bool, **options: Any) -> None:
+    """Find the terrain and models in photos.
+
+    Lay a few marker cards on the table and walk round it, taking 16 or more photos. PATH is a photo or a folder.
+    """
+    from meshlos.photo import photos
+    from meshlos.scene.locking import sole_writer
+
+    def measure(earlier: Scene | None) -> Scene:
+        with progress_bar() as progress:
+            return photos(paths, onto=earlier, progress=progress, **options)
+
+    earlier = None if onto is None else load(onto)
+    protect_corrections(output, force=force, onto=onto)
+    scene = measure(earlier)
+    # The app may have saved a correction meanwhile, so the folder is looked at again.
+    with sole_writer(scene_file(output)) if scene_file(output).exists() else nullcontext():
+        protect_corrections(output, force=force, onto=onto)
+        if onto is not None and (latest := load(onto)) != earlier:
+            scene = measure(latest)
+        write_new_scene(scene, output)

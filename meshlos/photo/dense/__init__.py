@@ -1,0 +1,1 @@
+"""A dense surface from many placed photos: multi-view stereo and fusion."""

@@ -1,0 +1,72 @@
+"""The playing area: the rectangle round the ground that the photos agree on, with each side snapped to its edge."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from meshlos.geometry.plane import turned
+from meshlos.photo.dense.frames import look_up
+from meshlos.photo.dense.ground import Ground
+
+SMALLEST_PATCH_MM2 = 2500.0  # smaller patches of agreement, far from the rest, happen by chance
+CARD_MARGIN_MM = 5.0
+SNAP_INWARD_MM, SNAP_OUTWARD_MM, SNAP_STEP_MM = 24.0, 12.0, 0.5
+SNAP_TURNS_DEG = np.linspace(-2.0, 2.0, 41)
+CLEAR_EDGE = 2.0  # times the colour change that is usual near it
+OUTWARD = np.array([[-1.0, 0.0], [0.0, -1.0], [1.0, 0.0], [0.0, 1.0]])
+
+
+@dataclass(frozen=True)
+class Area:
+    """`turned(point, turn_deg, shift_mm)` puts the area between the origin and `size_mm`."""
+
+    turn_deg: float
+    shift_mm: tuple[float, float]
+    size_mm: tuple[float, float]
+    edges_seen: bool  # all four sides were found, so its size is the table's
+
+    def quarter_turned(self) -> "Area":
+        (x, y), (width, depth) = self.shift_mm, self.size_mm
+        return Area(self.turn_deg + 90, (depth - y, x), (depth, width), self.edges_seen)
+
+
+def find_area(ground: Ground, cards_mm: np.ndarray) -> Area:
+    """Cards are (n, 2) corners, which the area always holds."""
+    places_mm = np.concatenate([proven_places_mm(ground), cards_mm])
+    hull_mm = cv2.convexHull(places_mm.astype(np.float32)).reshape(-1, 2)
+    rough_deg = -cv2.minAreaRect(hull_mm)[2]
+    trials = [(turn_deg, *_snap(ground, hull_mm, turn_deg)) for turn_deg in rough_deg + SNAP_TURNS_DEG]
+    turn_deg, reaches_mm, strengths = max(trials, key=lambda trial: trial[2].sum())
+    least_mm = (turned(cards_mm, turn_deg) @ OUTWARD.T).max(axis=0)
+    snapped = (strengths > CLEAR_EDGE) & (reaches_mm > least_mm + CARD_MARGIN_MM / 2)
+    loose_mm = np.maximum((turned(hull_mm, turn_deg) @ OUTWARD.T).max(axis=0), least_mm + CARD_MARGIN_MM)
+    left, near, right, far = np.where(snapped, reaches_mm, loose_mm).tolist()
+    return Area(float(turn_deg), (left, near), (left + right, near + far), bool(snapped.all()))
+
+
+def proven_places_mm(ground: Ground) -> np.ndarray:
+    solid = cv2.morphologyEx(ground.proven.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    _, labels, sizes, _ = cv2.connectedComponentsWithStats(solid)
+    large = sizes[:, cv2.CC_STAT_AREA] * ground.chart.cell_mm**2 >= SMALLEST_PATCH_MM2
+    return ground.chart.places_mm(np.argwhere(large[labels] & (labels > 0))[:, ::-1])
+
+
+def _snap(ground: Ground, hull_mm: np.ndarray, turn_deg: float) -> tuple[np.ndarray, np.ndarray]:
+    """For each side: how far out the sharpest change of colour along it lies, and how far that stands out."""
+    limits_mm = (turned(hull_mm, turn_deg) @ OUTWARD.T).max(axis=0)
+    offsets_mm = np.arange(-SNAP_INWARD_MM, SNAP_OUTWARD_MM, SNAP_STEP_MM)
+    gap = round(ground.chart.cell_mm / SNAP_STEP_MM)
+    reaches_mm, strengths = np.zeros(4), np.zeros(4)
+    for side in range(4):
+        along_mm = np.linspace(-limits_mm[side - 1], limits_mm[(side + 1) % 4], 150)
+        strip_mm = (limits_mm[side] + offsets_mm)[:, None, None] * OUTWARD[side]
+        cells = ground.chart.cells(turned(strip_mm + along_mm[:, None] * OUTWARD[(side + 1) % 4], -turn_deg))
+        colours = look_up(ground.colours, cells[..., 0], cells[..., 1], smooth=True)[..., :3].astype(np.float32)
+        watched = look_up(ground.watched.view(np.uint8), cells[..., 0], cells[..., 1]).all(axis=0)
+        changes = np.linalg.norm(colours[gap:] - colours[:-gap], axis=2)
+        profile = (np.sqrt(changes) * watched).mean(axis=1) ** 2
+        peak = int(profile.argmax())
+        reaches_mm[side] = limits_mm[side] + offsets_mm[peak] + gap * SNAP_STEP_MM / 2
+        strengths[side] = profile[peak] / (np.median(profile) + 0.5)
+    return reaches_mm, strengths

@@ -1,0 +1,73 @@
+"""Advice on where more photos are needed. Sides are named as the top view shows them."""
+
+import numpy as np
+import shapely
+from scipy import ndimage
+
+from meshlos.photo.camera import Camera
+from meshlos.photo.dense.mat import Mat
+from meshlos.scene import Scene
+from meshlos.scene.solids import solid_of
+from meshlos.surface.topology import area_vectors
+
+SIDES = ("right", "top right", "top", "top left", "left", "bottom left", "bottom", "bottom right")
+WIDEST_GAP_DEG = 70.0
+CELL_MM = 10.0
+NOTABLE_GROUND_MM2, NOTABLE_WALL_MM2 = 6000.0, 2500.0
+MOST_NOTES = 4
+
+
+def missing_views(cameras: list[Camera], mat: Mat, scene: Scene) -> list[str]:
+    return [*_missing_sides(cameras), *_blind_ground(mat, scene)[:MOST_NOTES], *_unseen_walls(scene)[:MOST_NOTES]]
+
+
+def side_name(direction: np.ndarray) -> str:
+    return SIDES[round(np.arctan2(direction[1], direction[0]) / (2 * np.pi) * len(SIDES)) % len(SIDES)]
+
+
+def _missing_sides(cameras: list[Camera]) -> list[str]:
+    """By the way that the cameras face, which holds however near the middle they stood."""
+    behind = np.array([-camera.rotation[2] for camera in cameras])
+    slanted = behind[behind[:, 2] < np.cos(np.radians(15))]
+    if not len(slanted):
+        return ["Every photo looks straight down, so the sides of things were not seen. Walk round at a slant."]
+    angles = np.sort(np.arctan2(slanted[:, 1], slanted[:, 0]))
+    gaps = np.diff(angles, append=angles[0] + 2 * np.pi)
+    middles = (angles + gaps / 2)[gaps > np.radians(WIDEST_GAP_DEG)]
+    return [
+        f"No photo was taken from the {side_name(direction)} of the top view. Add a few from that side."
+        for direction in np.c_[np.cos(middles), np.sin(middles)]
+    ]
+
+
+def _blind_ground(mat: Mat, scene: Scene) -> list[str]:
+    size_mm = np.array(scene.table.size_mm)
+    places_mm = (np.moveaxis(np.indices((size_mm // CELL_MM).astype(int)), 0, 2) + 0.5) * CELL_MM
+    blind = mat.is_blind(places_mm)
+    for thing in scene.things:
+        blind &= ~shapely.contains_xy(thing.outline.buffer(2 * CELL_MM), places_mm[..., 0], places_mm[..., 1])
+    patches, count = ndimage.label(blind)
+    notes = []
+    for patch_mm in sorted((places_mm[patches == label] for label in range(1, count + 1)), key=len, reverse=True):
+        if len(patch_mm) * CELL_MM**2 > NOTABLE_GROUND_MM2:
+            x_mm, y_mm = middle_mm = patch_mm.mean(axis=0)
+            notes.append(
+                f"The ground near ({x_mm:.0f}, {y_mm:.0f}) mm, to the {side_name(middle_mm / size_mm - 0.5)} of the "
+                "top view, is in too few photos: anything that stands there is missing. Add photos of it."
+            )
+    return notes
+
+
+def _unseen_walls(scene: Scene) -> list[str]:
+    """Undersides are never seen, and are not worth a remark."""
+    found = []
+    for piece in scene.terrain:
+        if piece.mesh and (mesh := solid_of(scene, piece)):
+            areas = area_vectors(mesh.select(mesh.unseen))
+            facing = areas[np.abs(areas[:, 2]) < 0.5 * np.linalg.norm(areas, axis=1), :2].sum(axis=0)
+            if (area_mm2 := float(np.linalg.norm(facing))) > NOTABLE_WALL_MM2:
+                note = (
+                    f"{piece.id} was not seen well from the {side_name(facing)} of the top view. Add photos from there."
+                )
+                found.append((area_mm2, note))
+    return [note for _, note in sorted(found, reverse=True)]

@@ -1,0 +1,45 @@
+"""The space worth fusing: columns of blocks from the ground up to whatever was seen, or may hide, over them."""
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from meshlos.photo.dense.mat import Mat
+from meshlos.photo.dense.scouting import OVERHANG_MM
+
+BLOCK = 8  # voxels along a block's side
+LEAST_POINTS = 6
+BLIND_HEIGHT_MM = 80.0  # how high something may stand, unnoticed, where no photo saw the ground
+
+
+def standing_blocks(points_mm: np.ndarray, mat: Mat, voxel_mm: float, size_mm: tuple[float, float]) -> np.ndarray:
+    """(n, 3) keys of blocks, from a sample of the points seen above the ground."""
+    block_mm = BLOCK * voxel_mm
+    border = int(OVERHANG_MM / block_mm) + 3
+    inside = ((points_mm[:, :2] > -OVERHANG_MM) & (points_mm[:, :2] < np.add(size_mm, OVERHANG_MM))).all(axis=1)
+    cells = np.floor(points_mm[inside] / block_mm).astype(int) + np.array([border, border, 0])
+    shape = (*(np.ceil(np.divide(size_mm, block_mm)).astype(int) + 2 * border), cells[:, 2].max(initial=0) + 1)
+    counts = np.bincount(np.ravel_multi_index(cells.T, shape), minlength=np.prod(shape)).reshape(shape)
+    tops = ((counts >= LEAST_POINTS) * np.arange(1, shape[2] + 1)).max(axis=2)
+    tops = ndimage.maximum_filter(tops, 3)
+
+    middles_mm = (np.moveaxis(np.indices(tops.shape), 0, 2) - border + 0.5) * block_mm
+    on_table = ((middles_mm > 0) & (middles_mm < size_mm)).all(axis=2)
+    tops = np.maximum(tops, _blind_tops(mat.is_blind(middles_mm), on_table, tops, int(BLIND_HEIGHT_MM / block_mm)))
+    layers = np.arange(tops.max() + 1)
+    return np.argwhere(layers < np.where(tops > 0, tops + 1, 0)[..., None]) - [border, border, 0]
+
+
+def _blind_tops(blind: np.ndarray, on_table: np.ndarray, tops: np.ndarray, unnoticed: int) -> np.ndarray:
+    """A plain roof shows only its edges, so ground that nothing shows is covered as high as what adjoins it.
+
+    Blind ground out at the table's edge, with nothing beside it, is only short of photos.
+    """
+    count, patches = cv2.connectedComponents((blind & on_table & (tops == 0)).view(np.uint8))
+    patches = ndimage.maximum_filter(patches, 3)
+    beside, at_edge = np.zeros(count, int), np.zeros(count, bool)
+    np.maximum.at(beside, patches, tops)
+    at_edge[patches[~on_table]] = True
+    heights = np.where(at_edge, beside * (beside > 2), np.maximum(beside, unnoticed))
+    heights[0] = 0
+    return heights[patches]

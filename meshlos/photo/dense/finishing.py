@@ -1,0 +1,55 @@
+"""From the fused mesh to one that is fit to measure: no bubbles or specks, guesses marked, colours on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from meshlos.geometry.mesh import Mesh
+from meshlos.geometry.rays import on_every_core
+from meshlos.photo.dense.depth_map import DepthMap
+from meshlos.photo.dense.frames import locate, look_up
+from meshlos.surface.topology import area_vectors, at_corners, parts
+
+SUPPORT_VOXELS = 2.0  # a photo bears a vertex out if it saw a surface this near it
+SUPPORT_RINGS = 2  # of faces, over which support spreads: a gap this narrow hides no window
+LEAST_SEEN_MM2 = 25.0
+LEAST_UNSEEN_MM3 = 10_000.0  # a part that no photo shows is kept if it could hide a figure
+GROUND_VOXELS = 0.6
+UNSEEN_GREY = 128
+
+
+def finished(mesh: Mesh, maps: list[DepthMap], voxel_mm: float) -> Mesh:
+    """Bare ground is left out."""
+    mesh = mesh.select(at_corners(mesh.vertices_mm[:, 2], mesh.faces).max(axis=0) > GROUND_VOXELS * voxel_mm)
+    if not len(mesh.faces):
+        return mesh
+    votes, colours = _support(mesh.vertices_mm, maps, SUPPORT_VOXELS * voxel_mm)
+    seen = votes >= 2
+    labels, areas = parts(mesh.faces, len(mesh.vertices_mm)), area_vectors(mesh)
+    standing = at_corners(seen & (mesh.vertices_mm[:, 2] > SUPPORT_VOXELS * voxel_mm), mesh.faces).all(axis=0)
+    seen_mm2 = np.bincount(labels, np.linalg.norm(areas, axis=1) * standing)
+    volumes_mm3 = np.bincount(labels, areas[:, 2] * mesh.vertices_mm[mesh.faces[:, 0], 2])
+    for _ in range(SUPPORT_RINGS):
+        seen[mesh.faces[at_corners(seen, mesh.faces).any(axis=0)]] = True
+    mesh = replace(mesh, unseen=~at_corners(seen, mesh.faces).any(axis=0), colours=colours)
+    real = (seen_mm2 >= LEAST_SEEN_MM2) & (volumes_mm3 > 0) | (volumes_mm3 > LEAST_UNSEEN_MM3)
+    return mesh.select(real[labels])
+
+
+def _support(vertices_mm: np.ndarray, maps: list[DepthMap], near_mm: float) -> tuple[np.ndarray, np.ndarray]:
+    """How many photos saw each vertex, and its mean colour in them."""
+
+    def tally(points_mm: np.ndarray) -> np.ndarray:
+        sums = np.zeros((len(points_mm), 4), np.float32)
+        for each in maps:
+            seen = np.flatnonzero(np.abs(each.beyond_mm(points_mm)) < near_mm)
+            found = look_up(each.small.image, *locate(each.small.camera, points_mm[seen])[:2], smooth=True)
+            found[:, 3] = 1
+            sums[seen] += found
+        return sums
+
+    sums = np.concatenate(on_every_core(tally, np.array_split(vertices_mm, len(vertices_mm) // 50_000 + 1)))
+    votes = sums[:, 3]
+    return votes, np.where(votes[:, None] > 0, sums[:, :3] / np.maximum(votes, 1)[:, None], UNSEEN_GREY).astype(
+        np.uint8
+    )

@@ -1,0 +1,103 @@
+"""The quick look at one photo that says where something stands and how high, so that fine work can skip the rest."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from meshlos.photo.dense.frames import Frame, grown, opened, resized, warped, window_mean
+from meshlos.photo.dense.ground import SAME_COLOUR_LEVELS, WINDOW_CELLS, Ground, colour_gap, grain, leeway
+from meshlos.photo.dense.matching import match
+from meshlos.photo.dense.parallax import Reference, linear
+
+TALLEST_MM, TALLEST_SHARE = 400.0, 0.6  # of the camera's height
+FIGURE_MM = 60.0  # what may stand, too thin for the quick look, on anything that it finds
+OVERHANG_MM = 15.0  # past the edge of the playing area
+BARE_GRAIN = 0.72  # correlation
+PLAIN_LEVELS = 1.0  # of 255
+AGREEING_PX = 1.5
+MATCHED_PARTNERS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Scouted:
+    on_table: np.ndarray  # bool: the pixel's ray meets the ground within the playing area
+    plain: np.ndarray  # bool: it is featureless, and of the colour that all the photos give the ground there
+    most_px: np.ndarray  # the most parallax worth seeking; zero for bare ground and for the room beyond the table
+
+
+def scout(
+    frame: Frame, partners: list[Frame], baseline_mm: float, ground: Ground, size_mm: tuple[float, float]
+) -> Scouted:
+    on_table = _over_table(Reference(frame.camera), size_mm, 0.0)
+    plain = _plain_ground(frame, ground) & on_table
+    unproven = opened(~(_proven_ground(frame, partners) | plain) & on_table, 2)
+    coarse = Reference(frame.half.camera, baseline_mm)
+    standing, beyond = resized(unproven, coarse.size_px), ~resized(on_table, coarse.size_px)
+    tallest_mm = min(TALLEST_MM, TALLEST_SHARE * float(coarse.position_mm[2]))
+    wanted = grown(standing, 2) | beyond & _above(frame.half, standing, tallest_mm) & _over_table(
+        coarse, size_mm, tallest_mm
+    )
+    most_px = coarse.parallax_at(*coarse.pixel_grid(), tallest_mm).clip(0) * wanted
+    found = [match(frame.half, partner.half, baseline_mm, most_px) for partner in partners[:MATCHED_PARTNERS]]
+    heights_mm = _heights_mm(coarse, found, size_mm) * wanted
+
+    distance_mm = np.linalg.norm(coarse.position_mm - [*np.divide(size_mm, 2), 0])
+    reach = int(FIGURE_MM / 2 * coarse.camera.lens.focal_px / distance_mm)
+    _, patches = cv2.connectedComponents(grown((heights_mm > 0) | standing, reach // 2).view(np.uint8))
+    heights_mm *= np.isin(patches, patches[standing])  # nothing floats
+    tops_mm = cv2.dilate(heights_mm, np.ones((2 * reach + 1,) * 2, np.uint8))
+    most_px = 2 * coarse.parallax_at(*coarse.pixel_grid(), np.minimum(tops_mm + FIGURE_MM, tallest_mm)).clip(0)
+    raised = heights_mm > 0
+    against_room = beyond & (grown(raised, reach // 3) | _above(frame.half, raised | standing, FIGURE_MM / 2))
+    wanted = grown(unproven, 3) | resized(against_room, frame.size_px)
+    return Scouted(on_table, plain, resized(most_px, frame.size_px) * wanted)
+
+
+def _heights_mm(reference: Reference, found: list[np.ndarray], size_mm: tuple[float, float]) -> np.ndarray:
+    """Of what the pairs agree stands on the table; zero elsewhere."""
+    columns, rows = reference.pixel_grid()
+    x, y, z = np.moveaxis(reference.points_mm(columns, rows, reference.depth_mm(columns, rows, found[0])), 2, 0)
+    inside = (np.minimum(x, y) > -OVERHANG_MM) & (np.maximum(x - size_mm[0], y - size_mm[1]) < OVERHANG_MM)
+    return z * opened((np.abs(found[0] - found[-1]) < AGREEING_PX) & (found[0] > 1) & inside, 1)
+
+
+def _over_table(reference: Reference, size_mm: tuple[float, float], z_mm: float) -> np.ndarray:
+    """The pixels whose rays pass over the playing area no higher than z_mm."""
+    columns, rows = reference.pixel_grid()
+    far = reference.depth_mm(columns, rows, 0.0)
+    near = far * (1 - z_mm / float(reference.position_mm[2]))
+    for start, terms, side_mm in zip(reference.position_mm.tolist(), reference.ray_from_pixel, size_mm, strict=False):
+        rate = linear(terms, columns, rows)
+        rate[rate == 0] = 1e-9
+        a, b = -start / rate, (side_mm - start) / rate
+        near, far = np.maximum(near, np.minimum(a, b)), np.minimum(far, np.maximum(a, b))
+    return near <= far
+
+
+def _plain_ground(frame: Frame, ground: Ground) -> np.ndarray:
+    cell_from_pixel = np.linalg.inv(frame.pixel_from_level() @ ground.chart.table_from_cell)
+    agreed = warped(ground.agreed.view(np.uint8), cell_from_pixel, frame.size_px, smooth=False).view(bool)
+    featureless = window_mean(colour_gap(frame.image, window_mean(frame.image, 5)).astype("f4"), 5) < PLAIN_LEVELS
+    gap = colour_gap(frame.image, warped(ground.colours, cell_from_pixel, frame.size_px))
+    return featureless & agreed & (gap < SAME_COLOUR_LEVELS + leeway(frame.image))
+
+
+def _proven_ground(frame: Frame, partners: list[Frame]) -> np.ndarray:
+    """Pixels where a partner sees the same grain and colour on the ground."""
+    reference, own, allowed = Reference(frame.camera), grain(frame.image), SAME_COLOUR_LEVELS + leeway(frame.image)
+    proven = np.zeros(own.shape, bool)
+    for partner in partners:
+        other = warped(partner.image, reference.towards(partner.camera)[0], frame.size_px)
+        alike = window_mean(colour_gap(frame.image, other), 5) < allowed
+        proven |= alike & (window_mean(own * grain(other), WINDOW_CELLS) > BARE_GRAIN)
+    return proven
+
+
+def _above(frame: Frame, mask: np.ndarray, height_mm: float) -> np.ndarray:
+    """The pixels that could show something standing up to this high over those of the mask."""
+    above = mask.view(np.uint8)
+    for z_mm in height_mm / 2.0 ** np.arange(6, 0, -1):  # the reach doubles each round
+        lowered = frame.pixel_from_level() @ np.linalg.inv(frame.pixel_from_level(z_mm))
+        above = above | warped(above, lowered, frame.size_px, smooth=False)
+    return grown(above.view(bool), 3)
