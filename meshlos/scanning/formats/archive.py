@@ -17,6 +17,7 @@ UNPACK = "Unpack it, and name the scan inside."
 class Archive(Folder):
     def __init__(self, content: bytes) -> None:
         super().__init__()
+        self._content = content
         within(MAX_MEMBERS, content.count(b"PK\x01\x02"), "files")  # before zipfile makes an object of each
         try:
             self._zip = zipfile.ZipFile(io.BytesIO(content))
@@ -28,6 +29,10 @@ class Archive(Folder):
         within(MAX_FILE_BYTES, sum(member.file_size for member in members.values()), "bytes once unpacked")
         self._members = {name: member for name, member in members.items() if not _is_litter(name)}
         self._by_folded = {folded(name): member for name, member in self._members.items()}
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        """An open zip cannot be sent to the decoders' process, but its content can."""
+        return Archive, (self._content,)
 
     @property
     def names(self) -> list[str]:

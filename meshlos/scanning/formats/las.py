@@ -86,6 +86,8 @@ def _check_length(header: Any, content: bytes) -> None:
     within(2 * MAX_FILE_BYTES, header.point_count * header.point_format.size, "bytes once unpacked")
     if not (np.isfinite(header.scales).all() and header.scales.all()):
         raise damaged("its scale is zero or is not a number")
+    if (returns := int(header.number_of_points_by_return.sum())) > header.point_count:
+        raise cut_off(f"it counts both {header.point_count:,} and {returns:,} points")
     start = header.offset_to_point_data
     if header.are_points_compressed:
         table = int.from_bytes(content[start : start + 8], "little", signed=True)

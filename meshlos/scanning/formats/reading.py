@@ -10,8 +10,10 @@ import numpy as np
 
 from meshlos.errors import InputError
 from meshlos.files.disk import check_readable
+from meshlos.scanning.formats.apart import read_apart
 from meshlos.scanning.formats.archive import UNPACK, Archive
 from meshlos.scanning.formats.gltf import read_gltf
+from meshlos.scanning.formats.gltf_data import DRACO
 from meshlos.scanning.formats.las import read_las
 from meshlos.scanning.formats.obj import read_obj
 from meshlos.scanning.formats.pcd import read_pcd
@@ -58,7 +60,12 @@ def read_scan(path: str | os.PathLike[str]) -> RawScan:
 
 def _read(form: Form, source: Source, depth: int) -> RawScan:
     with parsing(f"its {form.upper()} data"):
-        scan = _read_archive(source, depth + 1) if form == "zip" else READERS[form](source)
+        if form == "zip":
+            scan = _read_archive(source, depth + 1)
+        elif form in ("usd", "las") or (form == "gltf" and DRACO.encode() in source.content):
+            scan = read_apart(READERS[form], source)
+        else:
+            scan = READERS[form](source)
     return replace(scan, simulated=True) if SIMULATED_LABEL.encode() in source.content[:MAX_HEADER_BYTES] else scan
 
 

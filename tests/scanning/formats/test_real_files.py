@@ -1,0 +1,55 @@
+"""Files that other people's tools wrote."""
+
+import numpy as np
+import pytest
+import trimesh
+
+from meshlos.scanning.formats import read_scan
+from tests.scanning.formats.shapes import refusal
+
+
+@pytest.mark.parametrize(
+    ("name", "triangles", "size"),
+    [
+        ("Box.glb", 12, (1, 1, 1)),
+        ("Box_Draco.glb", 12, (1, 1, 1)),
+        ("BoxInterleaved.glb", 12, (1, 1, 1)),
+        ("sparse/SimpleSparseAccessor.gltf", 12, (6, 4, 0)),
+    ],
+)
+def test_gltf_samples_have_their_stated_size(name, triangles, size, shared):
+    scan = read_scan(shared / "real/formats" / name)
+    assert len(scan.faces) == triangles
+    assert np.ptp(scan.points, axis=0) == pytest.approx(size, abs=1e-3)
+
+
+def test_all_125_instances_are_in_different_places(shared):
+    scan = read_scan(shared / "real/formats/simple-instancing.glb")
+    assert len(scan.faces) == 1500
+    assert len(np.unique(scan.points.reshape(125, -1, 3).mean(axis=1).round(1), axis=0)) == 125
+
+
+def test_a_usdz_man_stands_upright_in_metres(shared):
+    scan = read_scan(shared / "real/formats/CesiumMan.usdz")
+    assert (scan.unit_mm, scan.up) == (1000, (0, 1, 0))
+    assert np.ptp(scan.points, axis=0).argmax() == 1 and 1.4 < np.ptp(scan.points[:, 1]) < 2
+    assert len(np.unique(scan.colours, axis=0)) > 10
+
+
+def test_spz_gets_advice(shared):
+    assert "SPZ" in refusal(shared / "real/formats/splat.spz")
+
+
+@pytest.mark.parametrize("name", ["polycam-shoe.glb", "polycam-dessert.gltf", "lidar-chair.obj"])
+def test_plain_phone_meshes_match_trimesh(name, shared):
+    path = shared / "real/scans" / name
+    scan, mesh = read_scan(path), trimesh.load_mesh(path, file_type="obj" if "obj" in name else "glb", process=False)
+    assert np.allclose(scan.points[scan.faces], mesh.triangles, atol=1e-7)
+    assert scan.warnings == ()
+    if "obj" not in name:
+        assert np.abs(scan.colours - mesh.visual.to_color().vertex_colors[:, :3].astype(int)).mean() < 6
+
+
+def test_a_depth_camera_cloud_loses_only_its_nans(shared):
+    scan = read_scan(shared / "real/scans/test36.pcd")
+    assert (len(scan.points), scan.viewpoint, scan.colours.shape) == (173_864, (0, 0, 0), (173_864, 3))
