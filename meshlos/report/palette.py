@@ -5,7 +5,7 @@ from typing import Literal
 
 from meshlos.scene import Model, Piece
 
-Pattern = Literal["rising", "falling", "dots", "grid"]
+Pattern = Literal["rising", "falling", "dots", "grid", "level"]
 
 COLOURS = {
     "ink": "#1d2530",
@@ -63,7 +63,7 @@ OUTCOME_LOOKS = {
     "rules-only": Look("Allowed, but hidden", "\u25a0", COLOURS["rules-only"], "dots"),
     "cover": Look("Cover differs", "\u25c6", COLOURS["cover"], "grid"),
     "too-close": Look("Too close to call", "?", COLOURS["too-close"], "falling"),
-    "no-ruling": Look("No ruling", "\u2013", COLOURS["no-ruling"]),
+    "no-ruling": Look("No ruling", "\u2013", COLOURS["no-ruling"], "level"),
 }
 
 

@@ -99,13 +99,19 @@ def _hedged(label: str, certain: bool) -> str:
     return label if certain else f"{TOO_CLOSE} (measured: {label.lower()})"
 
 
+def _doubt_notes(doubt: str | None) -> list[str]:
+    if not doubt:
+        return []
+    return [sentence(f"It is {doubt}" if doubt.startswith(TOO_CLOSE.lower()) else doubt)]
+
+
 def ruling_headline(ruling: Ruling) -> str:
     return _hedged(VERDICT_LOOKS[ruling.verdict].label, ruling.certain)
 
 
 def ruling_notes(ruling: Ruling) -> list[str]:
     """The small print under a ruling's reason and effects."""
-    notes = [sentence(ruling.doubt)] if ruling.doubt else []
+    notes = _doubt_notes(ruling.doubt)
     if ruling.needs:
         notes.append(f"Needs: {', '.join(ruling.needs)}.")
     notes += [sentence(f"Assumed: {assumption}") for assumption in ruling.assumed]
@@ -118,7 +124,7 @@ def ruling_notes(ruling: Ruling) -> list[str]:
 
 def sight_label(true: TrueSight) -> str:
     if true.verdict == "partial":
-        return f"{percent(true.visible)} seen" if true.visible else "Seen, but not from the eye"
+        return f"{percent(true.visible)} seen" if true.visible else VERDICT_LOOKS["partial"].label
     return "In full view" if true.seen else "Hidden"
 
 
@@ -129,14 +135,18 @@ def sight_headline(true: TrueSight) -> str:
 def sight_reason(true: TrueSight, labels: Mapping[str, str]) -> str:
     if true.verdict == "clear":
         return "Nothing is in the way." if true.visible == 1 else f"The eye sees {percent(true.visible)} of the target."
+    if true.visible and not true.seen:
+        return f"Only {percent(true.visible)} of the target shows, which is too little to count."
     if not true.blockers:
-        return "Part of the target is hidden." if true.seen else "Too little of the target shows."
+        return ""
     blockers = listed(labels.get(name, name) for name in true.blockers)
-    return f"The rest is behind {blockers}." if true.seen and true.visible else f"Behind {blockers}."
+    if true.seen:
+        return f"The rest is behind {blockers}." if true.visible else f"From the eye itself, it is behind {blockers}."
+    return f"It is behind {blockers}."
 
 
 def sight_notes(true: TrueSight) -> list[str]:
-    notes = [sentence(text) for text in (true.doubt, true.note) if text]
+    notes = _doubt_notes(true.doubt) + ([sentence(true.note)] if true.note else [])
     if true.certain and true.margin_mm > true.error_mm:  # a quick check stops measuring at the error
         margin = f"{MARGIN_CAP_MM:.0f} mm or more" if true.margin_mm >= MARGIN_CAP_MM else f"{true.margin_mm:.1f} mm"
         error = f"; measured to {true.error_mm:.1f} mm" if true.error_mm else ""

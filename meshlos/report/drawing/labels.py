@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from meshlos.report.drawing.fonts import shortened
-from meshlos.report.drawing.sheet import Sheet, circle, closed, tag_size
+from meshlos.report.drawing.sheet import Box, Sheet, circle, closed, tag_size
 from meshlos.report.palette import ink_on
 
 GAPS = np.array([3.5, 9, 17, 28, 42, 60, 85])
@@ -29,10 +29,13 @@ class Label:
     optional: bool = False  # left out if there is no free room close by
 
 
-def place_labels(sheet: Sheet, labels: Sequence[Label], keep_clear: Sequence[shapely.Geometry] = ()) -> None:
-    """Earlier labels choose first. Each is tied to its thing by a pointer."""
+def place_labels(
+    sheet: Sheet, labels: Sequence[Label], keep_clear: Sequence[shapely.Geometry] = (), reserved: Sequence[Box] = ()
+) -> None:
+    """Earlier labels choose first. They keep clear of some shapes if they can, and off reserved boxes always."""
     avoided = shapely.STRtree([*keep_clear, *(shapely.Polygon(circle(i.at, i.radius)) for i in labels if i.radius)])
-    boxes, leaders, placed = np.empty((0, 4)), [], []
+    boxes, placed = np.reshape(reserved, (-1, 4)), []
+    leaders: list[shapely.LineString] = []
     for label in labels:
         label = replace(label, text=shortened(label.text, WIDEST_LABEL, LABEL_SIZE, True))
         box = _best_box(sheet, label, boxes, leaders, avoided)
@@ -41,6 +44,7 @@ def place_labels(sheet: Sheet, labels: Sequence[Label], keep_clear: Sequence[sha
         boxes = np.vstack([boxes, box])
         placed.append(label)
         leaders.append(_leaders(label, box[None])[0])
+    boxes = boxes[len(reserved) :]
     pointers = [_pointer(*each) for each in zip(placed, leaders, boxes, strict=True)]
     for label, pointer in zip(placed, pointers, strict=True):
         sheet.lines([closed(pointer)], ink_on(label.colour), 1.0, opacity=0.7)

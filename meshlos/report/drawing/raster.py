@@ -68,6 +68,7 @@ def pattern_cover(pattern: Pattern, width_px: int, height_px: int, pitch_px: int
         "rising": 0.09 * pitch_px - off(x + y) / np.sqrt(2),
         "falling": 0.09 * pitch_px - off(x - y) / np.sqrt(2),
         "dots": 0.19 * pitch_px - np.hypot(off(x), off(y)),
+        "level": 0.06 * pitch_px - off(y),
         "grid": 0.06 * pitch_px - np.minimum(off(x), off(y)),
     }[pattern]
     tile = (255 * np.clip(inside_px + 0.5, 0, 1)).astype(np.uint8)

@@ -16,6 +16,7 @@ PATTERN_INK = {
     "rising": '<path d="M-1 4l5-5M2 7l5-5" stroke="{0}" stroke-width="1.1"/>',
     "falling": '<path d="M-1 2l5 5M2-1l5 5" stroke="{0}" stroke-width="1.1"/>',
     "dots": '<circle cx="3" cy="3" r="1.15" fill="{0}"/>',
+    "level": '<path d="M0 3h6" stroke="{0}" stroke-width=".7"/>',
     "grid": '<path d="M3 0v6M0 3h6" stroke="{0}" stroke-width=".7"/>',
 }
 

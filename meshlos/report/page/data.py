@@ -104,7 +104,7 @@ def _shot(shot: Shot, systems: Sequence[Game], stage: Stage, labels: Mapping[str
         "ray_mm": _rounded(staging.ray_mm),
         "stop_mm": _rounded(staging.stop_mm),
         "games": [_game(shot, system, staging) for system, staging in zip(systems, stagings, strict=True)],
-        "ghosted": bool(shot.true.visible < 1),
+        "ghosted": shot.true.verdict != "clear",
     }
 
 

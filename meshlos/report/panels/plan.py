@@ -13,7 +13,7 @@ from PIL import Image
 from meshlos.errors import InputError
 from meshlos.geometry.lengths import INCH_MM
 from meshlos.geometry.plane import turned
-from meshlos.report.drawing.fonts import shortened, width_of
+from meshlos.report.drawing.fonts import width_of
 from meshlos.report.drawing.labels import LABEL_SIZE, Label
 from meshlos.report.drawing.sheet import Box, Sheet, closed, corners, rounded
 from meshlos.report.palette import COLOURS, plain_colour
@@ -21,7 +21,6 @@ from meshlos.scene import Model, Piece, Scene
 from meshlos.scene.things import AREA_KINDS
 
 SCALE_BAR_INCHES = (0.25, 0.5, 1, 2, 3, 6, 12, 24, 48, 120, 480, 2400)
-LABEL_WIDTH = 110.0
 
 
 @dataclass(frozen=True)
@@ -128,7 +127,7 @@ def draw_outlines(sheet: Sheet, scene: Scene, plan: Plan, *, doubts: bool = Fals
             sheet.lines([plan.at(tick_mm)], COLOURS["ink"], 1.4)
 
 
-def _anchors(scene: Scene, plan: Plan, wanted: set[str]) -> dict[str, tuple[np.ndarray, float]]:
+def anchors_of(scene: Scene, plan: Plan, wanted: set[str]) -> dict[str, tuple[np.ndarray, float]]:
     """For each thing in view, a spot and the radius to leave uncovered. A piece's spot keeps away from models."""
     window, bases = plan.window, shapely.STRtree([model.outline for model in scene.models])
     anchors = {}
@@ -145,24 +144,11 @@ def _anchors(scene: Scene, plan: Plan, wanted: set[str]) -> dict[str, tuple[np.n
     return anchors
 
 
-def name_labels(scene: Scene, plan: Plan, *, names: bool) -> list[Label]:
-    """Every thing's id, perhaps with its name or kind. Models come first, the most hemmed in before the rest."""
-    places_mm = np.array([model.position_mm for model in scene.models]).reshape(-1, 2)
-    crowding = [-(np.linalg.norm(places_mm - place_mm, axis=1) < 70).sum() for place_mm in places_mm]
-    anchors, labels = _anchors(scene, plan, {thing.id for thing in scene.things}), []
-    for thing in (*(scene.models[index] for index in np.argsort(crowding, kind="stable")), *scene.terrain):
-        name = thing.name or (thing.kind if isinstance(thing, Piece) else "")
-        text = shortened(f"{thing.id} {name}".strip() if names else thing.id, LABEL_WIDTH, LABEL_SIZE, True)
-        colour = COLOURS["doubt" if thing.doubts else "paper" if isinstance(thing, Model) else "blocked"]
-        labels.append(Label(f"{text} ?" if thing.doubts else text, *anchors[thing.id], colour))
-    return labels
-
-
 def id_labels(
     scene: Scene, plan: Plan, tags: Mapping[str, tuple[str, str]], bystanders: Sequence[str] = ()
 ) -> list[Label]:
     """Things with a text and colour of their own; then the ids of bystanders, where there is room."""
-    anchors = _anchors(scene, plan, {*tags, *bystanders})
+    anchors = anchors_of(scene, plan, {*tags, *bystanders})
     labels = [Label(text, *anchors.pop(name), colour) for name, (text, colour) in tags.items() if name in anchors]
     return labels + [Label(name, *anchor, COLOURS["paper"], optional=True) for name, anchor in anchors.items()]
 

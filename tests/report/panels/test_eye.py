@@ -1,0 +1,34 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from meshlos.report.panels.eye import eye_panel, sighted
+from meshlos.scene.assets import with_mesh
+from meshlos.scene.solids import solid_of
+from tests.builders import box
+from tests.report.records import duel, looked, staged, wall, window_scene
+
+
+@pytest.mark.parametrize("scene", [duel(), duel(wall(30)), duel(wall(80)), window_scene()])
+def test_the_picture_shows_the_share_that_was_measured(scene):
+    view = sighted(scene, staged(scene))
+    assert 1 - view.hidden.sum() / view.target.sum() == pytest.approx(looked(scene).true.visible, abs=0.03)
+
+
+def test_left_and_right_are_the_shooters():
+    scene = duel(box("T1", 290, 300, 310, 400, 80))  # looking along +X, +Y is on the left
+    view = sighted(scene, staged(scene))
+    assert np.argwhere(view.hidden)[:, 1].mean() < np.argwhere(view.target & ~view.hidden)[:, 1].mean()
+
+
+def test_what_stands_behind_the_target_or_the_shooter_hides_nothing():
+    scene = duel(box("T1", 540, 200, 560, 400, 80), box("T2", 40, 200, 60, 400, 80))
+    assert eye_panel(scene, staged(scene))[1] == []
+
+
+def test_hiding_by_surface_that_was_never_captured_is_marked_apart():
+    mesh, assets = solid_of(duel(), wall(80)), {}
+    guessed = with_mesh(wall(80), replace(mesh, unseen=np.ones(len(mesh.faces), bool)), assets)
+    for scene, key in ((duel(wall(80)), ["ghost"]), (duel(guessed).with_assets(assets), ["guess"])):
+        assert eye_panel(scene, staged(scene))[1] == key
