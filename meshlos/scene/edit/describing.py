@@ -5,6 +5,7 @@ from typing import Any
 
 from meshlos.errors import InputError, suggestion
 from meshlos.files.records import fold
+from meshlos.scene.adrift import anchored
 from meshlos.scene.edit.settling import settled
 from meshlos.scene.edit.steps import finished, put, put_with_mesh, revised
 from meshlos.scene.solids import solid_of
@@ -47,7 +48,7 @@ def change(scene: Scene, name: str, /, **fields: Any) -> Scene:
 
 def confirm(scene: Scene, *names: str) -> Scene:
     """Dismiss what detection was unsure of in these models and pieces, once someone has looked at them."""
-    things = [scene.find(name) for name in names]
+    things = [anchored(item) if isinstance(item, Model) else item for item in map(scene.find, names)]
     return finished(scene, put(scene, *(thing.but(doubts=()) for thing in things if not isinstance(thing, Unit))))
 
 

@@ -9,6 +9,7 @@ import shapely
 from meshlos.errors import InputError
 from meshlos.files.records import parse
 from meshlos.geometry.plane import Point, as_points, turned
+from meshlos.scene.adrift import anchored
 from meshlos.scene.edit.settling import centre_of, elevation_for, is_sunk, riders, settled
 from meshlos.scene.edit.steps import Measures, finished, fresh_id, put, revised, without
 from meshlos.scene.table import Scene
@@ -58,7 +59,9 @@ def move(
     if (to_mm and by_mm) or not (to_mm or by_mm or elevation_mm is not None):
         raise InputError(f"{item.id}: give either the place to move it to, or how far to move it by.")
     shift_mm = np.subtract(given.to_mm, _pivot(scene, item)) if given.to_mm else np.array(given.by_mm or (0.0, 0.0))
-    return _displaced(scene, item, 0.0, shift_mm, given.elevation_mm)
+    after = _displaced(scene, item, 0.0, shift_mm, given.elevation_mm)
+    placed = item.models if isinstance(item, Unit) else (item.id,)
+    return put(after, *(anchored(model) for model in after.models if model.id in placed))
 
 
 def turn(scene: Scene, name: str, by_deg: float) -> Scene:

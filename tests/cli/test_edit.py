@@ -1,0 +1,108 @@
+import shlex
+
+import pytest
+
+from meshlos.scene import Capture, load, save
+from meshlos.scene.storage import as_measured
+from tests.builders import box, figure, scene_of
+
+
+@pytest.fixture
+def folder(tmp_path):
+    things = box("T1", 300, 200, 400, 300, 50, doubts=["may be a hill"]), figure("M1", 100, 250), figure("M2", 600, 250)
+    save(as_measured(scene_of(*things, capture=Capture(source="scan"))), tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def edit(run, folder):
+    def edited(*lines):
+        for line in lines:
+            result = run("edit", folder, *shlex.split(line))
+            assert result.exit_code == 0, result.stderr
+        return load(folder)
+
+    return edited
+
+
+def test_with_no_action_it_lists_the_scene_and_marks_what_was_declared(run, edit, folder):
+    edit("set T1 --height 3in --name Chapel")
+    listed = run("edit", folder).stdout
+    assert 'T1  "Chapel", building, from (300, 200) to (400, 300), 76 mm tall*\n    check: may be a hill' in listed
+    assert "M1  32 mm base, at (100, 250), 40 mm tall\n" in listed
+
+
+def test_names_kinds_levels_and_units(edit):
+    scene = edit(
+        "set t1 --kind Ruin --level MCP=3 --level firefight=0",
+        "set M1 M2 --base 'oval 6 x 3,5 cm' --trait fly --trait prone --fact weapon=pistol",
+        "set M2 --no-trait fly --fact weapon=",
+        "unit M1 M2 --id red-1 --side red --leader M2",
+    )
+    assert (scene.piece("T1").kind, scene.piece("T1").levels) == ("ruin", {"mcp": 3, "firefight": 0})
+    assert [(m.base.size_mm, m.traits, m.facts) for m in scene.models] == [
+        ((60, 35), ("fly", "prone"), {"weapon": "pistol"}),
+        ((60, 35), ("prone",), {}),
+    ]
+    assert (scene.units[0].id, scene.units[0].side, scene.units[0].leader) == ("red-1", "red", "M2")
+
+
+def test_moves_take_signed_lengths_and_refresh_the_top_view(edit, folder):
+    edit("turn M2 -90")
+    picture = (folder / "top-view.png").read_bytes()
+    model = edit("move M2 --by -10in 0").model("M2")
+    assert (model.position_mm, model.elevation_mm, model.facing_deg) == ((346, 250), 50, 270)
+    assert (folder / "top-view.png").read_bytes() != picture
+
+
+def test_the_other_actions(edit):
+    scene = edit(
+        "confirm T1",
+        "split T1 --through 340 190 --through 340 310",
+        "reshape T2 --corner 300 200 --corner 340 200 --corner 340 300",
+        "merge T1 T2",
+        "add-piece water --box 0 0 4in 2in --height 0",
+        "add-model --at 700 100 --base 25",
+        "to-piece M3",
+        "to-model T3",
+        "remove M2",
+        "finding M1 M3 hidden --note laser",
+        "grid hex --cell 4in",
+        "table --name Friday",
+    )
+    assert [(p.id, p.kind, p.outline.area, p.doubts) for p in scene.terrain] == [
+        ("T1", "building", 8000, ()),
+        ("T2", "water", pytest.approx(8 * 25.4**2), ()),
+    ]
+    assert ([m.id for m in scene.models], scene.findings[0].seen) == (["M1", "M3"], False)
+    assert (scene.grid.cell_mm, scene.name) == (101.6, "Friday")
+
+
+def test_a_blank_table(run, tmp_path):
+    assert run("edit", tmp_path / "new", "new", "6x4ft").exit_code == 0
+    assert load(tmp_path / "new").table.size_mm == pytest.approx((1828.8, 1219.2))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("set T1 --level mpc=3", "mcp"),
+        ("set T1 --level mcp=big", "whole number"),
+        ("set T1 M1 --kind ruin", "a model has no 'kind'"),
+        ("set T1 --height tall", "not a length"),
+        ("set M1 --no-trait fly", "no trait"),
+        ("set M1", "nothing to set"),
+        ("add-piece wood --height 9", "--box"),
+        ("new 44x30in", "already a scene"),
+    ],
+)
+def test_a_bad_edit_exits_2_and_changes_nothing(run, folder, line, message):
+    before = (folder / "scene.json").read_bytes()
+    result = run("edit", folder, *shlex.split(line))
+    assert (result.exit_code, (folder / "scene.json").read_bytes()) == (2, before)
+    assert message in result.stderr
+
+
+def test_a_missing_scene_leaves_nothing_behind(run, tmp_path):
+    assert run("edit", tmp_path / "nowhere", "remove", "M1").exit_code == 2
+    assert list(tmp_path.iterdir()) == []
