@@ -1,0 +1,61 @@
+"""`meshlos serve`: the app for the phones round the table."""
+
+import secrets
+import sys
+from pathlib import Path
+
+import click
+
+from meshlos.errors import InputError
+from meshlos.scene import load
+
+DEFAULT_PORT = 8750
+DATA_FOLDER = "meshlos-tables"
+TOKEN_BYTES = 16
+
+
+@click.command("serve")
+@click.argument("scene", type=Path, required=False)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 takes any free one."
+)
+@click.option("--lan", is_flag=True, help="Let phones on this network in, by a QR code that holds a secret token.")
+@click.option("--data", type=Path, metavar="DIR", help=f"Where tables are kept.  [default: ~/{DATA_FOLDER}]")
+@click.option("--rules", multiple=True, metavar="NAME", help="The game to start with, or a rule file to offer too.")
+def command(scene: Path | None, port: int, lan: bool, data: Path | None, rules: tuple[str, ...]) -> None:
+    """Run the table-side app: upload, correct and settle shots in a browser.
+
+    With SCENE it opens on that table, and saves edits there.
+    """
+    from meshlos.rules import load_rules
+    from meshlos.web import network
+    from meshlos.web.club import Club
+    from meshlos.web.server import run
+
+    folder = (data or Path.home() / DATA_FOLDER).resolve()
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file. Give --data a folder.")
+    if scene:
+        load(scene)  # a bad scene is refused here, not on a phone
+    club = Club(folder, scene, [load_rules(name) for name in rules])
+    addresses, token = (network.lan_addresses(), secrets.token_urlsafe(TOKEN_BYTES)) if lan else ([], None)
+    with network.listen(network.EVERYWHERE if lan else network.LOOPBACK, port) as listener:
+        ending = f":{listener.getsockname()[1]}/" + (f"?token={token}" if token else "")
+        if lan:
+            _invite([f"http://{address}{ending}" for address in addresses])
+        click.echo(f"On this computer, open http://{network.LOOPBACK}{ending}")
+        if not lan:
+            click.echo("To let phones in, start again with --lan.")
+        click.echo(f"Tables are kept in {folder}. Ctrl-C stops the app.")
+        run(club, listener, token)
+
+
+def _invite(links: list[str]) -> None:
+    import segno
+
+    # Half blocks make a code that fits the window; colours alone work on any console.
+    segno.make(links[0], error="l").terminal(compact=(sys.stdout.encoding or "").lower() == "utf-8", border=2)
+    click.echo(f"On a phone, scan the code or open {links[0]}")
+    for link in links[1:]:
+        click.echo(f"  or, on another of this computer's networks, {link}")
+    click.echo("Anyone with that address can see and edit the tables.")

@@ -1,0 +1,129 @@
+"""What the page is told, as JSON values. Every sentence about a verdict is the report's."""
+
+from dataclasses import asdict
+from typing import Any
+
+import shapely
+
+from meshlos.comparison.shots import Shot
+from meshlos.geometry.lengths import INCH_MM
+from meshlos.geometry.plane import as_points
+from meshlos.report import wording
+from meshlos.report.answers import Answer, disagreement_answer, ruling_answer, sight_answer
+from meshlos.report.documents import shots_document
+from meshlos.report.palette import KIND_COLOURS, Look, ink_on
+from meshlos.rules import Referee, RuleSystem
+from meshlos.rules.facts import Fact
+from meshlos.scene import Model, Scene
+from meshlos.scene.adrift import is_adrift
+from meshlos.scene.edit.settling import centre_of
+from meshlos.scene.footing import landings
+from meshlos.scene.storage import original_of
+from meshlos.scene.things import AREA_KINDS, KINDS
+from meshlos.web.shots import Games, Settled
+from meshlos.web.tables import Version
+
+RIM_TOLERANCE_MM = 0.08
+Document = dict[str, Any]
+
+
+def catalogue_document(games: Games) -> Document:
+    return {
+        "games": [_game(system) for system in games.values()],
+        "kinds": KINDS,
+        "area_kinds": sorted(AREA_KINDS),
+        "kind_colours": KIND_COLOURS,
+    }
+
+
+def table_document(version: Version) -> Document:
+    """The scene in full, with the places that the page needs to draw each thing."""
+    scene, document = version.scene, version.scene.model_dump(mode="json")
+    for model, entry in zip(scene.models, document["models"], strict=True):
+        rim = shapely.linearrings(model.base.rim_mm).simplify(RIM_TOLERANCE_MM)
+        entry |= {"centre_mm": model.position_mm, "rim_mm": as_points(rim.coords[:-1]), "adrift": is_adrift(model)}
+    for piece, entry in zip(scene.terrain, document["terrain"], strict=True):
+        entry |= {"centre_mm": centre_of(piece), "label_mm": _roomiest_point(scene, piece.outline)}
+    history = {"latest": version.latest, "undo": version.undo, "redo": version.redo}
+    return {"revision": version.revision, "summary": wording.table_summary(scene), "scene": document, **history}
+
+
+def thing_document(scene: Scene, name: str, system: RuleSystem) -> Document:
+    thing, original = scene.find(name), original_of(scene)
+    measured = next((each for each in original.things if each.id == thing.id), None) if original else None
+    return {
+        "level": Referee(system, scene).level_of(thing.id),
+        "landings_mm": landings(scene, thing) if isinstance(thing, Model) else [],
+        "measured_height_mm": measured and measured.height_mm,
+    }
+
+
+def answer_document(settled: Settled) -> Document:
+    distance_mm, capture = settled.shots[0].distance_mm, settled.scene.capture
+    return {
+        "revision": settled.revision,
+        "game": settled.system.name,
+        "distance": f"{distance_mm / INCH_MM:.1f} in\n{distance_mm:,.0f} mm",
+        "warnings": [wording.sentence(warning) for warning in (capture.warnings if capture else ())],
+        "in_photo": bool(capture and capture.photos) and _shown_in_a_photo(settled),
+        "ways": [_way(settled, shot) for shot in settled.shots],
+    }
+
+
+def look_document(look: Look) -> Document:
+    return asdict(look) | {"ink": ink_on(look.colour)}
+
+
+def _game(system: RuleSystem) -> Document:
+    return {
+        "id": system.id,
+        "name": system.name,
+        "level_name": system.level_name,
+        "level_key": system.level_key if system.level_name else None,
+        "traits": system.traits,
+        "terrain_traits": system.terrain_traits,
+        "facts": {name: _fact(fact) for name, fact in system.facts.items()},
+    }
+
+
+def _fact(fact: Fact) -> Document:
+    flag = fact.type == "flag"
+    choices = ("yes", "no") if flag else fact.values if fact.type == "choice" else ()
+    return {"of": fact.of, "flag": flag, "choices": choices, "text": fact.text, "otherwise": fact.default}
+
+
+def _way(settled: Settled, shot: Shot) -> Document:
+    scene, system = settled.scene, settled.system
+    labels, call = wording.labels_of(scene), shot.calls[system.id]
+    (plain,) = shots_document([shot])["shots"]
+    found = {(finding.shooter, finding.target): finding.seen for finding in scene.findings}
+    # What qualifies the verdict is shown with it; the clauses and assumptions wait in the small print.
+    cautions = [wording.unit_note(shot, call), call.ruling.doubt and wording.sentence(call.ruling.doubt)]
+    ruling = plain["rulings"][system.id] | _card(ruling_answer(shot, system))
+    return {
+        "title": f"{labels[shot.shooter]} to {labels[shot.target]}",
+        "ruling": ruling
+        | {"cautions": list(filter(None, cautions)), "notes": [n for n in ruling["notes"] if n not in cautions]},
+        "sight": plain["true"] | _card(sight_answer(shot, labels)) | {"finding": found.get(shot.sighted)},
+        "disagreement": _card(disagreement_answer(shot, system)) if call.disagreement else None,
+    }
+
+
+def _shown_in_a_photo(settled: Settled) -> bool:
+    from meshlos.report.panels.photo import best_photo
+    from meshlos.report.staging import Stage
+
+    return best_photo(settled.scene, Stage(settled.scene).of(settled.shots[0], settled.system)) is not None
+
+
+def _card(answer: Answer) -> Document:
+    return asdict(answer) | {"look": look_document(answer.look)}
+
+
+def _roomiest_point(scene: Scene, outline: shapely.Polygon) -> tuple[float, float]:
+    """Where a label is inside the piece and, if it can be, clear of the models on it."""
+    standing = [
+        model.outline.buffer(6) for model in scene.models if outline.intersects(shapely.Point(model.position_mm))
+    ]
+    free = outline - shapely.union_all(standing) if standing else outline
+    return shapely.maximum_inscribed_circle(outline if free.is_empty else free, 1.0).coords[0]

@@ -1,0 +1,68 @@
+"""Pictures and files for the page, drawn by the report. Their libraries load when first asked for."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from fastapi import Response
+from fastapi.responses import JSONResponse
+
+from meshlos.scene import Scene
+from meshlos.web.refusals import NotFoundError
+from meshlos.web.shots import Settled
+
+ShotView = Literal["side", "eye", "photo", "image", "page"]
+TableView = Literal["picture", "thumbnail", "shapes"]
+PREVIEW_SIDE_PX = 3000  # enough to aim at a base's rim, and light for a phone
+THUMBNAIL_POINTS = 160
+KEPT = {"cache-control": "private, max-age=86400"}  # the page asks for these at addresses that change with them
+SAVED = {"content-disposition": "attachment"}
+
+
+def of_shot(settled: Settled, view: ShotView) -> Response:
+    from meshlos.report.html import report_html
+    from meshlos.report.pictures import shot_panel, shot_picture
+
+    scene, shots, systems = settled.scene, settled.shots, [settled.system]
+    if view == "page":
+        return Response(report_html(scene, shots, systems), media_type="text/html", headers=SAVED)
+    if view == "image":
+        return Response(shot_picture(scene, shots, systems), media_type="image/png", headers=SAVED)
+    return Response(shot_panel(scene, shots[0], systems, view, "png"), media_type="image/png")
+
+
+def of_table(scene: Scene, view: TableView) -> Response:
+    from meshlos.report.shapes import shapes_document
+
+    if view == "shapes":
+        return JSONResponse(shapes_document(scene))
+    if view == "thumbnail":
+        return Response(_thumbnail(scene), media_type="image/jpeg", headers=KEPT)
+    if not (scene.capture and (name := scene.capture.picture)):
+        raise NotFoundError("this table has no picture.")
+    return Response(scene.asset(name), media_type="image/png" if name.endswith("png") else "image/jpeg", headers=KEPT)
+
+
+def of_photo(file: Path) -> Response:
+    """Upright and as JPEG, whatever the phone sent."""
+    from meshlos.photo.images import jpeg_bytes, open_photo
+
+    return Response(jpeg_bytes(open_photo(file).pixels(PREVIEW_SIDE_PX)), media_type="image/jpeg", headers=KEPT)
+
+
+def photo_facts(file: Path, marker_dict: str | None) -> dict[str, Any]:
+    from meshlos.photo.images import open_photo
+    from meshlos.photo.markers import DEFAULT_DICTIONARY
+    from meshlos.photo.taps import count_cards
+
+    cards = count_cards(file, marker_dict=marker_dict or DEFAULT_DICTIONARY)
+    return {"size_px": open_photo(file).reduced_size_px(PREVIEW_SIDE_PX), "cards": cards}
+
+
+def _thumbnail(scene: Scene) -> bytes:
+    from meshlos.report.drawing.raster import encoded, painted
+    from meshlos.report.panels.plan import Plan, draw_outlines, table_sheet
+
+    plan = Plan.fitting([(0, 0), scene.table.size_mm], THUMBNAIL_POINTS, (1, THUMBNAIL_POINTS), 0)
+    sheet = table_sheet(scene, plan)
+    draw_outlines(sheet, scene, plan)
+    return encoded(painted(sheet), "jpeg")

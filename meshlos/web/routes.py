@@ -1,0 +1,145 @@
+"""The routes under /app. They are the page's own and change with it; programs should use the Python API."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body, Depends, Request, Response
+from fastapi.responses import JSONResponse
+
+from meshlos.errors import InputError
+from meshlos.files.records import Record, parse
+from meshlos.geometry.lengths import parse_size_mm
+from meshlos.report.palette import palette_css
+from meshlos.scene import edit
+from meshlos.scene.fields import Text
+from meshlos.web import pictures
+from meshlos.web.club import Club
+from meshlos.web.documents import Document, answer_document, catalogue_document, thing_document
+from meshlos.web.edits import Edit, applied
+from meshlos.web.shots import Question, game_named
+
+router = APIRouter(prefix="/app")
+NOTHING = 204
+
+
+async def _club(request: Request) -> Club:
+    return request.app.state.club
+
+
+def _question(ask: str) -> Question:
+    """In the address, so that a picture of the shot can be a plain image."""
+    try:
+        return parse(Question, json.loads(ask), "the shot")
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError("the shot is not JSON. Reload the page.") from error
+
+
+TheClub = Annotated[Club, Depends(_club)]
+Asked = Annotated[Question, Depends(_question)]
+Json = Annotated[Any, Body()]
+
+
+class NewTable(Record):
+    size: Text
+    name: Text = ""
+
+
+class Travel(Record):
+    revision: str
+
+
+@router.get("/start")
+def start(club: TheClub) -> Document:
+    own = {"first": club.shelf.first, "chosen_game": club.chosen_game, "upload_limit_bytes": club.uploads.limit_bytes}
+    return catalogue_document(club.games) | own
+
+
+@router.get("/palette.css")
+async def palette() -> Response:
+    return Response(palette_css(), media_type="text/css")
+
+
+@router.get("/tables")
+def list_tables(club: TheClub) -> list[Document]:
+    return club.shelf.listing()
+
+
+@router.post("/tables")
+def new_table(club: TheClub, body: Json) -> Document:
+    wanted = parse(NewTable, body, "the table")
+    return {"table": club.shelf.add(edit.blank(parse_size_mm(wanted.size), name=wanted.name.strip() or "Drawn table"))}
+
+
+@router.get("/tables/{table}")
+def read_table(club: TheClub, table: str, have: str | None = None) -> Response:
+    version = club.shelf.table(table).current()
+    return Response(status_code=NOTHING) if version.revision == have else JSONResponse(club.described(table, version))
+
+
+@router.delete("/tables/{table}", status_code=NOTHING)
+def remove_table(club: TheClub, table: str) -> None:
+    club.shelf.remove(table)
+
+
+@router.post("/tables/{table}/edits")
+def edit_table(club: TheClub, table: str, body: Json) -> Response:
+    wanted = parse(Edit, body, "the edit")
+    version = club.shelf.table(table).change(wanted.revision, wanted.label, lambda scene: applied(scene, wanted.steps))
+    return JSONResponse(club.described(table, version))
+
+
+@router.post("/tables/{table}/{way}")
+def travel(club: TheClub, table: str, way: Literal["undo", "redo"], body: Json) -> Response:
+    version = club.shelf.table(table).travel(parse(Travel, body, way).revision, way)
+    return JSONResponse(club.described(table, version))
+
+
+@router.get("/tables/{table}/thing")
+def read_thing(club: TheClub, table: str, name: str, rules: str) -> Document:
+    return thing_document(club.shelf.table(table).current().scene, name, game_named(club.games, rules))
+
+
+@router.get("/tables/{table}/shot")
+def settle_shot(club: TheClub, table: str, question: Asked) -> Document:
+    return answer_document(club.settle(table, question))
+
+
+@router.get("/tables/{table}/shot/{view}")
+def show_shot(club: TheClub, table: str, view: pictures.ShotView, question: Asked) -> Response:
+    return pictures.of_shot(club.settle(table, question), view)
+
+
+@router.get("/tables/{table}/{view}")
+def show_table(club: TheClub, table: str, view: pictures.TableView) -> Response:
+    return pictures.of_table(club.shelf.table(table).current().scene, view)
+
+
+@router.put("/uploads/{batch}", status_code=NOTHING)
+async def upload(club: TheClub, batch: str, name: str, request: Request) -> None:
+    await club.uploads.receive(batch, name, int(request.headers.get("content-length", 0)), request.stream())
+
+
+@router.get("/uploads/{batch}/photo")
+def read_photo(club: TheClub, batch: str, marker_dict: str | None = None) -> Document:
+    return {"batch": batch, **pictures.photo_facts(club.uploads.files(batch)[0], marker_dict)}
+
+
+@router.get("/uploads/{batch}/preview")
+def show_photo(club: TheClub, batch: str) -> Response:
+    return pictures.of_photo(club.uploads.files(batch)[0])
+
+
+@router.post("/jobs")
+def start_job(club: TheClub, body: Json) -> Document:
+    return {"id": club.start(body)}
+
+
+@router.get("/jobs/{job}")
+async def read_job(club: TheClub, job: str) -> Response:
+    document = club.jobs[job].document()
+    return JSONResponse(document | {"error": club.uploads.as_chosen(document["error"] or "")})
+
+
+@router.delete("/jobs/{job}", status_code=NOTHING)
+def cancel_job(club: TheClub, job: str) -> None:
+    club.jobs[job].cancel()

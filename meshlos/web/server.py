@@ -1,0 +1,66 @@
+"""The web application, and running it."""
+
+import mimetypes
+import signal
+import socket
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
+
+from meshlos.errors import MeshlosError
+from meshlos.report.browser import STATIC_DIR as SHARED_DIR
+from meshlos.web.club import Club
+from meshlos.web.gate import Gate
+from meshlos.web.refusals import BAD_INPUT, STATUSES
+from meshlos.web.routes import router
+
+STATIC_DIR = Path(__file__).with_name("static")
+GRACE_S = 2
+
+
+def create_app(club: Club, token: str | None = None) -> Gate:
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, and browsers then refuse modules
+    app = FastAPI(openapi_url=None)
+    app.state.club = club
+    app.include_router(router)
+    app.add_api_route("/", lambda: FileResponse(STATIC_DIR / "index.html"), methods=["GET", "HEAD"])
+    app.mount("/app/static", StaticFiles(directory=STATIC_DIR))
+    app.mount("/app/shared", StaticFiles(directory=SHARED_DIR))
+    for kind in (MeshlosError, RequestValidationError, ClientDisconnect):
+        app.add_exception_handler(kind, _refused)
+    app.add_exception_handler(Exception, _failed)
+    return Gate(app, token)
+
+
+def run(club: Club, listener: socket.socket, token: str | None) -> None:
+    """Serve until interrupted. There is no access log, since an address may hold the token."""
+    config = uvicorn.Config(
+        create_app(club, token),
+        log_level="warning",
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        timeout_graceful_shutdown=GRACE_S,
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises the signal again once it has stopped
+    try:
+        uvicorn.Server(config).run([listener])
+    except KeyboardInterrupt:
+        pass
+    finally:
+        club.close()
+
+
+def _refused(request: Request, error: Exception) -> Response:
+    message = str(error) if isinstance(error, MeshlosError) else "the request is not one of the page's. Reload it."
+    return PlainTextResponse(request.app.state.club.uploads.as_chosen(message), STATUSES.get(type(error), BAD_INPUT))
+
+
+def _failed(request: Request, error: Exception) -> Response:
+    return PlainTextResponse("meshlos failed at that, which is its own fault. The terminal has the details.", 500)

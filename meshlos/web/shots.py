@@ -1,0 +1,97 @@
+"""Shots on one table, asked by several phones. Ray structures and recent answers are kept between questions."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from meshlos.comparison.bench import Bench
+from meshlos.comparison.shots import Shot
+from meshlos.errors import InputError, suggestion
+from meshlos.files.records import Record
+from meshlos.rules import RuleSystem
+from meshlos.scene import Scene, edit
+from meshlos.scene.edit.typed import parse_fact
+from meshlos.scene.fields import Id, Place, Text
+from meshlos.sight.answers import SightOptions
+from meshlos.sight.sightlines import Sightlines
+from meshlos.web.tables import Version
+
+REMEMBERED = 16
+
+Games = Mapping[str, RuleSystem]
+
+
+class Judging(Record):
+    """The game, and what counts as true sight."""
+
+    rules: str
+    any_part: bool = False
+    body_only: bool = False
+    min_share: Annotated[float, Field(ge=0, le=1)] = 0.0
+
+    @property
+    def sight(self) -> SightOptions:
+        return SightOptions(any_part=self.any_part, body_only=self.body_only, min_share=self.min_share)
+
+
+class Moving(Record):
+    """A model under a player's finger, which has not been saved there."""
+
+    model: Id
+    to_mm: Place
+
+
+class Question(Judging):
+    shooter: Id
+    target: Id
+    facts: dict[Id, Text] = Field(default_factory=dict)
+    moving: Moving | None = None
+
+
+@dataclass(frozen=True)
+class Settled:
+    revision: str
+    scene: Scene
+    system: RuleSystem
+    shots: tuple[Shot, Shot]
+
+
+def game_named(games: Games, name: str) -> RuleSystem:
+    """Only the games that the server started with: a phone must not make it open a file."""
+    if name not in games:
+        raise InputError(f"there is no game {name!r}. {suggestion(name, games)}")
+    return games[name]
+
+
+class Umpire:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._sightlines: Sightlines | None = None
+        self._recent: OrderedDict[tuple[str, str], Settled] = OrderedDict()
+
+    def settle(self, version: Version, system: RuleSystem, question: Question) -> Settled:
+        key = (version.revision, question.model_dump_json())
+        with self._lock:
+            if key not in self._recent:
+                scene = version.scene
+                if question.moving:
+                    scene = edit.move(scene, question.moving.model, to_mm=question.moving.to_mm)
+                facts = {name: parse_fact(text) for name, text in question.facts.items()}
+                bench = Bench(scene, [system], question.sight, facts)
+                bench.sightlines = self._sightlines_for(scene)
+                shots = bench.check(question.shooter, question.target)
+                self._recent[key] = Settled(version.revision, scene, system, shots)
+                if len(self._recent) > REMEMBERED:
+                    self._recent.popitem(last=False)
+            return self._recent[key]
+
+    def _sightlines_for(self, scene: Scene) -> Sightlines:
+        if self._sightlines is None:
+            self._sightlines = Sightlines(scene)
+        elif self._sightlines.scene is not scene:
+            self._sightlines = self._sightlines.for_scene(scene)
+        return self._sightlines

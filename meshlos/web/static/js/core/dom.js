@@ -1,0 +1,55 @@
+// Screens describe what they want as plain objects, and `render` changes only what differs. Focus, scrolling and
+// half-made taps therefore survive an update. Strings only ever become text nodes, so a name cannot become markup.
+
+const SVG = "http://www.w3.org/2000/svg";
+const drawn = new WeakMap();
+
+/** `h("button.big", {onclick}, "Go")`. A new `key` forces a new element, and `holds` adopts one made elsewhere. */
+export function h(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const given = rest[0]?.constructor === Object && !("tag" in rest[0]) ? rest.shift() : {};
+  const names = [...classes, ...[given.class].flat()].filter(Boolean).join(" ");
+  return { tag: tag || "div", props: { ...given, class: names || null }, children: rest };
+}
+
+export function render(parent, ...children) {
+  const wanted = children.flat(Infinity).filter((child) => child || child === 0);
+  wanted.forEach((child, index) => {
+    const present = parent.childNodes[index];
+    const node = child.tag ? element(parent, present, child) : text(present, String(child));
+    if (!present) parent.append(node);
+    else if (node !== present) present.replaceWith(node);
+  });
+  while (parent.childNodes.length > wanted.length) parent.lastChild.remove();
+}
+
+function text(present, words) {
+  if (present?.nodeType !== Node.TEXT_NODE) return document.createTextNode(words);
+  if (present.data !== words) present.data = words;
+  return present;
+}
+
+function element(parent, present, { tag, props, children }) {
+  const reusable = present?.localName === tag && drawn.has(present) && drawn.get(present).key === props.key;
+  const inSvg = tag === "svg" || parent.namespaceURI === SVG;
+  const node = reusable ? present : inSvg ? document.createElementNS(SVG, tag) : document.createElement(tag);
+  const before = reusable ? drawn.get(node) : {};
+  drawn.set(node, props);
+  if (!props.holds) render(node, children);
+  else if (node.firstChild !== props.holds) node.replaceChildren(props.holds);
+  for (const name of new Set([...Object.keys(before), ...Object.keys(props)])) set(node, name, props[name], before[name]);
+  return node;
+}
+
+function set(node, name, value, before) {
+  if (name === "value" && node.localName !== "option") {
+    const typing = node === document.activeElement && node.localName === "input" && value === before;
+    if (!typing) node.value = value ?? "";
+  } else if (name === "checked") node.checked = Boolean(value);
+  else if (value === before || name === "key" || name === "holds") return;
+  else if (name.startsWith("on")) node[name] = value ?? null;
+  else if (name === "style") {
+    for (const key of Object.keys({ ...before, ...value })) node.style.setProperty(key, value?.[key] ?? null);
+  } else if (value == null || (value === false && !name.startsWith("aria-"))) node.removeAttribute(name);
+  else node.setAttribute(name, value === true && !name.startsWith("aria-") ? "" : value);
+}

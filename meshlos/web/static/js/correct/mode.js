@@ -1,0 +1,147 @@
+// Correcting the table: pick a thing to change it, or take up a tool.
+
+import { button, tile } from "../core/controls.js";
+import { h } from "../core/dom.js";
+import { add, distance, scaled, turned } from "../core/geometry.js";
+import { icon } from "../core/icons.js";
+import { capital, counted, label, spoken } from "../core/words.js";
+import { moving, turning } from "../table/dragging.js";
+import { isModel, isUnit, outlineOf } from "../table/things.js";
+import { inspector } from "./inspector.js";
+import { AddModels, DrawPiece, FormUnit } from "./tools.js";
+
+const KNOB_PX = 30; // from a thing's edge to the knob that turns it
+
+export class Correcting {
+  picksTerrain = true;
+
+  constructor(screen) {
+    Object.assign(this, { screen, session: screen.session, selected: null, tool: null, details: null });
+  }
+
+  get size() {
+    return this.tool ? "low" : "mid";
+  }
+
+  get page() {
+    return this.tool ? this.tool.constructor.name : this.selected;
+  }
+
+  get item() {
+    return this.session.find(this.selected);
+  }
+
+  get doubted() {
+    const { models, terrain } = this.session.scene;
+    return [...models, ...terrain].filter((thing) => thing.doubts.length);
+  }
+
+  select(id, { closeIn = false } = {}) {
+    Object.assign(this, { selected: id, tool: null });
+    if (closeIn && this.item) this.screen.board.closeIn(this.item);
+    this.describe();
+    this.screen.draw();
+  }
+
+  use(tool) {
+    this.tool = tool;
+    this.screen.draw();
+  }
+
+  /** What only the server can say of the selected thing: its level in this game, and the floors under it. */
+  async describe() {
+    const key = () => JSON.stringify([this.selected, this.session.game.id, this.session.state.revision]);
+    if (!this.item || isUnit(this.item)) return;
+    const [asked, id] = [key(), this.selected];
+    const details = await this.session.get("thing", { name: id, rules: this.session.game.id }).catch(() => null);
+    if (asked !== key()) return;
+    this.details = { ...details, id };
+    this.screen.draw();
+  }
+
+  changed() {
+    if (this.selected && !this.item) Object.assign(this, { selected: null, tool: null });
+    this.tool?.changed?.();
+    if (this.screen.mode === this) this.describe();
+  }
+
+  escape() {
+    if (this.tool) this.use(null);
+    else this.select(null);
+  }
+
+  tap(thing, point) {
+    if (this.tool) this.tool.tap(thing, point);
+    else if (!this.onKnob(point)) this.select(thing?.id ?? null);
+  }
+
+  /** A model can be dragged at once. A piece must be picked first, since pieces cover most of the places to pan from. */
+  grab(thing, point) {
+    if (this.tool) return this.tool.grab?.(thing, point);
+    if (this.onKnob(point)) return turning(this.screen, this.item, point);
+    const dropped = () => this.select(thing.id);
+    return isModel(thing) || (thing && thing === this.item) ? moving(this.screen, thing, point, { dropped }) : null;
+  }
+
+  knob() {
+    const thing = this.screen.board.ghost ? null : this.item;
+    if (!thing || isUnit(thing)) return null;
+    const { view } = this.screen.board;
+    const reach = Math.max(...outlineOf(thing).map((point) => distance(point, thing.centre_mm))) + KNOB_PX / view.scale;
+    const inward = thing.centre_mm[1] < view.size[1] / 2 ? 90 : -90;
+    return add(thing.centre_mm, scaled(turned([1, 0], thing.facing_deg ?? inward), reach));
+  }
+
+  onKnob(point) {
+    const knob = this.knob();
+    return knob && this.screen.board.near(knob, point, 18);
+  }
+
+  marks() {
+    if (this.tool) return this.tool.marks();
+    const { view } = this.screen.board;
+    const knob = this.knob();
+    return {
+      roles: Object.fromEntries(this.session.members(this.selected).map((id) => [id, "selected"])),
+      ground: knob && h("polyline.stalk", { points: `${this.item.centre_mm} ${knob}` }),
+      above: knob && h("g.knob", { transform: `translate(${view.toScreen(knob)})` }, h("circle", { r: 12 }), h("path", { d: "M5 0a5 5 0 1 1-1.6-3.7M4.6-6.4v3.2h-3.2" })),
+    };
+  }
+
+  sheet() {
+    if (this.tool) return this.tool.sheet();
+    return this.item ? inspector(this, this.item) : this.overview();
+  }
+
+  overview() {
+    const { models, terrain, units } = this.session.scene;
+    const draw = (kind) => () => this.use(new DrawPiece(this, kind));
+    const list = (title, items, describe, closeIn) =>
+      items.length > 0 && [
+        h("h3", title),
+        h("ul.list", items.map((item) => h("li", button([h("div", h("strong", label(item)), h("small", describe(item))), icon("next")], () => this.select(item.id, { closeIn }), { look: "entry" })))),
+      ];
+    const tall = (thing) => (thing.height_mm ? `${Math.round(thing.height_mm)} mm tall` : "flat");
+    return [
+      this.doubted.length > 0 && h(".panel.doubts", list("Check these first", this.doubted, (thing) => capital(thing.doubts[0]), true)),
+      h("p.hint", models.length + terrain.length ? "Tap anything to change it, drag a model to move it, or add:" : "The table is empty. Add something:"),
+      h(
+        ".tiles",
+        tile("model", "Model", () => this.use(new AddModels(this))),
+        tile("unit", "Unit", () => this.use(new FormUnit(this))),
+        tile("building", "Building", draw("building")),
+        tile("wall", "Wall", draw("wall")),
+        tile("wood", "Wood", draw("wood")),
+        tile("water", "Pond", draw("water")),
+      ),
+      list("Units", units, (unit) => [unit.side, counted(unit.models.length, "model")].filter(Boolean).join(", ")),
+      list("Terrain", terrain, (piece) => `${spoken(piece.kind)}, ${tall(piece)}`),
+      list("Models", models, tall),
+    ];
+  }
+
+  /** After an edit that made something new, which is always last in its list. */
+  selectNewest(list) {
+    this.select(this.session.scene[list].at(-1).id);
+  }
+}

@@ -1,0 +1,61 @@
+// The first screen: ways to bring a table, and the tables kept so far.
+
+import { get, url } from "../core/api.js";
+import { catalogue } from "../core/catalogue.js";
+import { h, render } from "../core/dom.js";
+import { icon } from "../core/icons.js";
+import { complain } from "../core/notices.js";
+import { capital } from "../core/words.js";
+import { bringPhoto } from "../taps/screen.js";
+import { bringPhotos, bringScan, drawTable, limitText } from "./intake.js";
+
+const REFRESH_MS = 3000; // another phone may be bringing the table
+
+export function homeScreen(root) {
+  document.title = "meshlos";
+  let tables = null;
+  const draw = () => render(root, h(".home", masthead(), h("main", tables?.length > 0 && kept(tables), ways())));
+  const load = async () => {
+    tables = await get("tables");
+    draw();
+  };
+  render(root, h(".home", masthead()));
+  load().catch(complain);
+  const timer = setInterval(() => document.hidden || load().catch(() => {}), REFRESH_MS);
+  return () => clearInterval(timer);
+}
+
+const masthead = () =>
+  h("header", h("h1", h("img", { src: "/app/static/icon.svg", alt: "" }), "meshlos"), h("p", "Can it see? The game’s ruling, beside true sight."));
+
+const way = (symbol, title, text, onclick, look) =>
+  h("button.way", { type: "button", class: look, onclick }, icon(symbol), h("span", h("strong", title), h("small", text)));
+
+const ways = () =>
+  h(
+    "section.bring",
+    { key: "bring" },
+    h("h2", "Bring a table"),
+    h(
+      ".ways",
+      way("camera", "Settle a shot from a photo", "Take one photo and tap the two models", () => bringPhoto(), "primary"),
+      way("cube", "Upload a 3D scan", "GLB, USDZ, OBJ, PLY, STL, LAS or a zip", () => bringScan()),
+      way("photos", "Measure from many photos", "Lay marker cards and walk round", () => bringPhotos()),
+      way("edit", "Draw a table", "Start blank and place things by hand", drawTable),
+    ),
+    h("p.hint", `Nothing leaves this network. An upload may be up to ${limitText(catalogue.upload_limit_bytes)}.`),
+  );
+
+const kept = (tables) => h("section.kept", { key: "kept" }, h("h2", "Tables"), h(".cards", tables.map(card)));
+
+function card({ id, title, summary, saved, fault }) {
+  if (fault) return h(".card.broken", h("span", h("strong", title), h("small", capital(fault))));
+  const when = new Date(1000 * saved).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  return h(
+    "a.card",
+    { href: `#/table/${encodeURIComponent(id)}`, key: id },
+    h("img", { src: url(["tables", id, "thumbnail"], { saved }), alt: "", loading: "lazy" }),
+    h("span", h("strong", title), h("small", summary), h("small", when)),
+    icon("next"),
+  );
+}

@@ -1,0 +1,65 @@
+// An answer in words: the ruling, then true sight, then where the two part. The server wrote every sentence.
+
+import { button, more, row } from "../core/controls.js";
+import { h } from "../core/dom.js";
+import { icon } from "../core/icons.js";
+
+const coloured = ({ colour, ink }) => ({ "--look": colour, "--look-ink": ink });
+const symbol = (look) => h("span.symbol", { style: coloured(look), "aria-hidden": true }, look.symbol);
+const paragraphs = (lines) => lines.map((line) => h("p", line));
+
+export function shotCards({ game, distance, ways: [{ ruling, sight, disagreement }] }, { found, needed }) {
+  return [
+    h(
+      "section.verdict.ruling",
+      { style: coloured(ruling.look), "data-verdict": ruling.verdict },
+      h("header", symbol(ruling.look), h("div", h("small", game), h("h2", { class: ruling.headline.length > 16 && "long" }, ruling.headline)), h("small.distance", distance)),
+      h(
+        ".reasons",
+        paragraphs([ruling.reason, ...ruling.cautions]),
+        ruling.effects.length > 0 && h("ul", ruling.effects.map((effect) => h("li", effect))),
+        needed,
+      ),
+    ),
+    h(
+      "section.verdict.sight",
+      { "data-verdict": sight.verdict },
+      h("header", symbol(sight.look), h("div", h("small", "True sight"), h("h2", sight.headline)), meter(sight.visible)),
+      h(".reasons", paragraphs([sight.reason, ...sight.notes]), finding(sight, found)),
+    ),
+    disagreement &&
+      h(
+        "section.disagreement",
+        { style: coloured(disagreement.look) },
+        symbol(disagreement.look),
+        h("div", h("h3", disagreement.headline), disagreement.reason && h("p", disagreement.reason)),
+      ),
+  ];
+}
+
+const meter = (share) => h("span.meter", { title: "How much of the target the eye sees" }, h("span", { style: { width: `${100 * share}%` } }));
+
+function finding({ certain, finding: recorded }, found) {
+  if (recorded != null) return row(button("Withdraw our finding", () => found(null)));
+  if (certain) return null;
+  return [h("p.hint", "Check it at the table, then record what you found:"), row(button("It can see", () => found(true)), button("It cannot", () => found(false)))];
+}
+
+export const returnShot = ({ title, ruling, sight, disagreement }, swap) =>
+  h(
+    "button.return",
+    { type: "button", onclick: swap },
+    h(
+      "div",
+      h("small", `The other way: ${title}`),
+      h("span", symbol(ruling.look), "Rules: ", h("strong", ruling.headline)),
+      h("span", symbol(sight.look), "True sight: ", h("strong", sight.headline)),
+      disagreement && h("span", symbol(disagreement.look), disagreement.headline),
+    ),
+    icon("next"),
+  );
+
+export const smallPrint = ({ ways: [{ ruling }], warnings }) => [
+  warnings.map((warning) => h("p.note", warning)),
+  ruling.notes.length > 0 && more("Clauses and assumptions", ruling.notes.map((note) => h("p.hint", note))),
+];

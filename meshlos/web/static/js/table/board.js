@@ -1,0 +1,76 @@
+// The top view that is touched: finding what is under a finger, and handing taps and drags to the mode.
+
+import { recall, remember } from "../core/catalogue.js";
+import { render } from "../core/dom.js";
+import { area, distance, distanceToOutline, least } from "../core/geometry.js";
+import { listenTo } from "../core/gestures.js";
+import { Viewport } from "../core/viewport.js";
+import { drawing } from "./drawing.js";
+import { outlineOf } from "./things.js";
+
+export const REACH_PX = 22;
+const PIECE_REACH_PX = 12;
+const CLOSE_UP_MM = 260;
+
+export class Board {
+  constructor(session, mode, redraw) {
+    Object.assign(this, { session, mode, redraw });
+    this.view = new Viewport({ upward: true });
+    this.element = Object.assign(document.createElement("div"), { className: "board" });
+    this.ghost = null; // a thing as it is while being dragged
+    this.close = listenTo(this.element, this.view, {
+      press: (pixel) => mode().grab?.(this.thingAt(pixel), this.view.fromScreen(pixel)),
+      tap: (pixel) => mode().tap(this.thingAt(pixel), this.view.fromScreen(pixel)),
+      redraw,
+    });
+    this.element.onkeydown = ({ key, target }) => {
+      const thing = session.find(target.dataset.id);
+      if (thing && (key === "Enter" || key === " ")) mode().tap(thing, thing.centre_mm);
+    };
+  }
+
+  draw() {
+    const size = this.session.scene.table.size_mm;
+    const upright = innerHeight > innerWidth && size[0] > 1.15 * size[1];
+    this.quarter ??= recall(`turn-${this.session.id}`, upright ? 3 : 0);
+    this.view.update({ size, turn: 90 * this.quarter });
+    render(this.element, drawing(this.session, this.view, this.mode().marks(), this.ghost));
+  }
+
+  fit() {
+    this.view.fit();
+    this.redraw();
+  }
+
+  /** So that the screen can match the side of the table that the player is on. */
+  turn() {
+    this.quarter = (this.quarter + 1) % 4;
+    remember(`turn-${this.session.id}`, this.quarter);
+    this.redraw();
+  }
+
+  closeIn(thing) {
+    const reach = Math.max(...outlineOf(thing).map((point) => distance(point, thing.centre_mm)));
+    this.view.closeIn(thing.centre_mm, Math.max(CLOSE_UP_MM, 3 * reach));
+  }
+
+  /** Whether two places on the table are within a fingertip of each other on the screen. */
+  near(a, b, reachPx = REACH_PX) {
+    return distance(a, b) * this.view.scale <= reachPx;
+  }
+
+  /** Models come before terrain, and small pieces before the large ones that they stand on. */
+  thingAt(pixel) {
+    const [point, { models, terrain }] = [this.view.fromScreen(pixel), this.session.scene];
+    const gap = (thing) => distanceToOutline(point, outlineOf(thing)) * this.view.scale;
+    const toCentre = (model) => distance(point, model.centre_mm) * this.view.scale;
+    const under = terrain.filter((piece) => gap(piece) === 0);
+    // Where terrain can be picked too, a model must not take all the taps on a small piece beside it.
+    const reach = under.length && this.mode().picksTerrain ? PIECE_REACH_PX : REACH_PX;
+    return (
+      least(models.filter((model) => gap(model) === 0 || toCentre(model) <= reach), toCentre, Infinity) ??
+      least(under, (piece) => area(piece.footprint_mm), Infinity) ??
+      least(terrain, gap, PIECE_REACH_PX)
+    );
+  }
+}

@@ -1,0 +1,121 @@
+// The top view as SVG. Ground and terrain are drawn in millimetres; models and labels in pixels, so that they stay
+// legible at any zoom.
+//
+// A mode's marks are {roles: {id: class}, fills: {id: colour}, ground: shapes in millimetres, above: shapes in pixels}.
+
+import { catalogue } from "../core/catalogue.js";
+import { h } from "../core/dom.js";
+import { add, area, bearing, distance, listed, turned } from "../core/geometry.js";
+import { label } from "../core/words.js";
+import { outlineOf, unitColours } from "./things.js";
+
+const SMALLEST_PIN_PX = 8.5;
+const RULED_MM = 152.4; // six inches, on a table with no picture and no grid
+
+export function drawing(session, view, { roles = {}, fills = {}, layer, ground, above }, ghost) {
+  const { scene } = session;
+  const shown = (things) => things.map((thing) => (thing.id === ghost?.id ? ghost : thing));
+  const pieces = shown(scene.terrain).sort((a, b) => area(b.footprint_mm) - area(a.footprint_mm));
+  const models = shown(scene.models).sort((a, b) => a.elevation_mm - b.elevation_mm);
+  const colours = unitColours(scene.units);
+  const pinOf = (model) => {
+    const unit = session.unitOf(model.id);
+    return pin(view, model, roles[model.id], colours.get(unit?.id), unit?.models.length > 1 && (unit.leader ?? unit.models[0]) === model.id);
+  };
+  return h(
+    "svg",
+    { class: [scene.capture?.picture && "pictured", layer && "layered"], "aria-label": "The table from above" },
+    h(
+      "g.ground",
+      { transform: view.transform },
+      h("g", mat(session)),
+      h("g", pieces.map((piece) => pieceShape(piece, roles[piece.id], fills[piece.id]))),
+      h("g", layer && sheetOver(scene, layer, "map-layer")),
+      h("g", ground),
+    ),
+    h("g", pieces.map((piece) => pieceLabel(view, piece, roles[piece.id]))),
+    h("g", models.map(pinOf)),
+    h("g", above),
+  );
+}
+
+/** A picture that runs from edge to edge of the table with +Y up. */
+function sheetOver(scene, href, name) {
+  const [width, height] = scene.table.size_mm;
+  return h("image", { class: name, href, width, height, preserveAspectRatio: "none", transform: `translate(0 ${height}) scale(1 -1)` });
+}
+
+function mat(session) {
+  const { scene } = session;
+  const [width, height] = scene.table.size_mm;
+  const picture = scene.capture?.picture;
+  const grid = scene.grid ?? (!picture && { shape: "square", cell_mm: RULED_MM, origin_mm: [0, 0], turn_deg: 0 });
+  return [
+    h("rect.mat", { width, height }),
+    picture && sheetOver(scene, session.url("picture", { of: picture }), "picture"),
+    grid && [gridPattern(grid), h("rect", { class: scene.grid ? "grid" : "ruled", width, height, fill: "url(#cells)" })],
+  ];
+}
+
+function gridPattern({ shape, cell_mm, origin_mm, turn_deg }) {
+  const side = 1 / Math.sqrt(3);
+  const hexes = `M0 ${side}L.5 ${side / 2}V${-side / 2}M.5 ${side / 2}L1 ${side}V${2 * side}L.5 ${2.5 * side}V${3 * side}M.5 ${2.5 * side}L0 ${2 * side}V${side}`;
+  return h(
+    "pattern",
+    {
+      id: "cells",
+      width: 1,
+      height: shape === "hex" ? 3 * side : 1,
+      patternUnits: "userSpaceOnUse",
+      patternTransform: `translate(${origin_mm}) rotate(${turn_deg}) scale(${cell_mm})`,
+    },
+    h("path.cell", { d: shape === "hex" ? hexes : "M0 0H1V1H0z", "stroke-width": 1.2 / cell_mm }),
+  );
+}
+
+const pieceShape = (piece, role, fill) =>
+  h("polygon.piece", {
+    class: [role, fill && "filled", piece.doubts.length && "doubted", catalogue.area_kinds.includes(piece.kind) && "area"],
+    points: listed(piece.footprint_mm),
+    style: { "--fill": fill ?? catalogue.kind_colours[piece.kind] },
+  });
+
+const touchable = (view, thing, at) => ({
+  transform: `translate(${view.toScreen(at)})`,
+  "data-id": thing.id,
+  "aria-label": label(thing),
+  role: "button",
+  tabindex: 0,
+});
+
+const query = (x, y) => h("g.query", { transform: `translate(${x} ${y})` }, h("circle", { r: 6 }), h("text", "?"));
+
+function pieceLabel(view, piece, role) {
+  const roomy = Math.sqrt(area(piece.footprint_mm)) * view.scale > 70;
+  const text = roomy ? label(piece).slice(0, 22) : piece.id.slice(0, 8);
+  return h("g.piece-label", { class: role, ...touchable(view, piece, piece.label_mm) }, h("text", text), piece.doubts.length > 0 && query(0, -14));
+}
+
+function pin(view, model, role, colour, leads) {
+  const centre = view.toScreen(model.centre_mm);
+  const reach = Math.max(...model.rim_mm.map((point) => distance(point, [0, 0]))) * view.scale;
+  const radius = Math.max(reach, SMALLEST_PIN_PX);
+  const rim = outlineOf(model).map((point) => view.toScreen(point).map((value, axis) => ((value - centre[axis]) * radius) / reach));
+  const facing = bearing(centre, view.toScreen(add(model.centre_mm, turned([1, 0], model.facing_deg))));
+  const nose = Math.max(...model.rim_mm.map(([x]) => x)) * view.scale * (radius / reach);
+  const text = radius > 16 ? model.id.slice(0, 5) : (model.id.match(/\d{1,3}$/)?.[0] ?? model.id.slice(0, 2));
+  return h(
+    "g.pin",
+    {
+      class: [role, model.adrift && "adrift", model.elevation_mm > 8 && "raised", radius > 20 && "large"],
+      style: { "--fill": colour, "font-size": `${Math.min(radius * (text.length > 2 ? 0.8 : 1.15), 15)}px` },
+      ...touchable(view, model, model.centre_mm),
+    },
+    h("circle.halo", { r: radius + 5 }),
+    h("path.nose", { d: `M${nose - 1} -3.5l5 3.5l-5 3.5z`, transform: `rotate(${facing})` }),
+    h("polygon.base", { points: listed(rim) }),
+    h("text", text),
+    leads && h("text.leader", { x: -0.75 * radius, y: -0.85 * radius }, "★"),
+    model.doubts.length > 0 && query(0.8 * radius, -0.8 * radius),
+  );
+}

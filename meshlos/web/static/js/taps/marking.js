@@ -1,0 +1,130 @@
+// What has been marked in a photo, and what is to be marked next. It is one list of marks, some still without a place.
+
+const ORDINALS = ["first", "second", "third", "last"];
+const WOOD_HEIGHT = "100 mm";
+
+const marksOf = (owner, key, prompts) => prompts.map(([title, hint]) => ({ owner, key, title, hint }));
+const round = (count, what, hint) => ORDINALS.slice(0, count).map((nth) => [`Tap the ${nth} ${what}`, hint]);
+
+const FRAMES = {
+  cards: () => [],
+  corners: () => marksOf(null, "corners_px", round(4, "corner of the board", "Go round its edge. Any rectangle of known size will do.")),
+  span: () =>
+    marksOf(null, "span_px", [
+      ["Tap one edge of a base", "For a photo from straight above: a base of known width sets the scale."],
+      ["Tap its opposite edge", "Pinch to zoom in first."],
+    ]),
+};
+
+// From straight above no height shows, so only tops are tapped and heights are typed.
+function pieceMarks(piece, overhead) {
+  if (piece.kind === "wood") return marksOf(piece, "foot_px", round(4, "corner of the wood", "On the ground, going round it."));
+  if (piece.kind === "wall") {
+    const ends = [["Tap one end of the wall in the way", overhead ? "On its top." : "At its foot."], ["Tap its other end", overhead ? "On its top." : "At its foot."]];
+    return overhead ? marksOf(piece, "top_px", ends) : [...marksOf(piece, "foot_px", ends), ...marksOf(piece, "top_px", [["Tap its top", "Straight above the first end."]])];
+  }
+  const roof = marksOf(piece, "top_px", round(3, `top corner of the ${piece.kind}`, "Three corners in a row make a box."));
+  return overhead ? roof : [...roof, ...marksOf(piece, "foot_px", [["Tap its foot", "On the ground, straight under one of those corners."]])];
+}
+
+export class Marking {
+  /** `photo` is {batch, size_px, cards}. With `onto`, an earlier table's session, only its models are marked. */
+  constructor(photo, onto) {
+    Object.assign(this, { photo, onto, marks: [], frame: onto || photo.cards >= 2 ? "cards" : "corners" });
+    if (onto) return;
+    this.marks = FRAMES[this.frame]();
+    for (const role of ["shooter", "target"]) this.addModel(undefined, role, this.frame === "cards");
+    this.addPiece("wall");
+  }
+
+  get next() {
+    return this.marks.find((mark) => !mark.at);
+  }
+
+  get placed() {
+    return this.marks.filter((mark) => mark.at);
+  }
+
+  get owners() {
+    return [...new Set(this.marks.map((mark) => mark.owner))].filter(Boolean);
+  }
+
+  get overhead() {
+    return this.frame === "span";
+  }
+
+  freshId(letter) {
+    const taken = this.owners.map((owner) => owner.id);
+    return `${letter}${[...taken, ""].findIndex((_, index) => !taken.includes(`${letter}${index + 1}`)) + 1}`;
+  }
+
+  addModel(id = this.freshId("M"), role = id, withHead = false) {
+    const model = { id, role, whose: role === id ? `${id}’s` : `the ${role}’s` };
+    this.marks.push(...marksOf(model, "base_px", [[`Tap the middle of ${model.whose} base`, "Hold and slide to aim with the magnifier."]]));
+    if (withHead) this.addHead(model);
+  }
+
+  addHead(model) {
+    this.marks.push(...marksOf(model, "top_px", [[`Tap the top of ${model.whose} head`, "Not a spear or banner."]]));
+  }
+
+  get headless() {
+    return this.owners.filter((owner) => !owner.kind && !this.pointsOf(owner, "top_px").length);
+  }
+
+  addPiece(kind) {
+    const piece = { id: this.freshId("T"), kind, height: kind === "wood" ? WOOD_HEIGHT : "" };
+    this.marks.push(...pieceMarks(piece, this.overhead));
+  }
+
+  /** Give up the mark that is next: with a head, only that; otherwise its whole model or piece. */
+  skip() {
+    const { next } = this;
+    if (next.key === "top_px" && !next.owner.kind) this.marks = this.marks.filter((mark) => mark !== next);
+    else this.drop(next.owner);
+  }
+
+  drop(owner) {
+    this.marks = this.marks.filter((mark) => mark.owner !== owner);
+  }
+
+  useFrame(frame) {
+    const pieces = this.owners.filter((owner) => owner.kind);
+    this.frame = frame;
+    this.marks = [...FRAMES[frame](), ...this.marks.filter((mark) => mark.owner && !mark.owner.kind)];
+    for (const piece of pieces) this.addPiece(piece.kind);
+  }
+
+  takeBack() {
+    delete this.placed.at(-1).at;
+  }
+
+  pointsOf(owner, key) {
+    return this.placed.filter((mark) => mark.owner === owner && mark.key === key).map((mark) => mark.at);
+  }
+
+  /** The server's taps record. Its pixels count from the middle of the first one, and ours from its corner. */
+  taps(size) {
+    const pixels = (owner, key) => this.pointsOf(owner, key).map((point) => point.map((value) => value - 0.5));
+    const shared = ({ id, height }) => ({ id, height_mm: height || undefined });
+    const model = (owner) => ({ ...shared(owner), base_px: pixels(owner, "base_px")[0], top_px: pixels(owner, "top_px")[0] });
+    const piece = (owner) => {
+      const top_px = pixels(owner, "top_px");
+      return { ...shared(owner), kind: owner.kind, foot_px: pixels(owner, "foot_px"), top_px, box: top_px.length === 3 };
+    };
+    const errors = this.placed.map((mark) => mark.error_px ** 2);
+    const framed = this.frame !== "cards";
+    return {
+      ...(framed && { [this.overhead ? "span_mm" : "rectangle_mm"]: size }),
+      tap_error_px: Math.sqrt(errors.reduce((sum, each) => sum + each, 0) / errors.length),
+      photos: [
+        {
+          size_px: this.photo.size_px,
+          ...(framed && { [`${this.frame}_px`]: pixels(null, `${this.frame}_px`) }),
+          models: this.owners.filter((owner) => !owner.kind).map(model),
+          terrain: this.owners.filter((owner) => owner.kind).map(piece),
+        },
+      ],
+    };
+  }
+}

@@ -1,0 +1,142 @@
+"""The long jobs that a page can order. Each order's `run` happens in another process, and imports what it needs."""
+
+import base64
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, RootModel
+
+from meshlos.comparison.bench import Bench
+from meshlos.errors import InputError
+from meshlos.files.records import Record
+from meshlos.progress import Progress
+from meshlos.report import wording
+from meshlos.report.palette import OUTCOME_LOOKS, Look
+from meshlos.rules import RuleSystem
+from meshlos.scene import Scene
+from meshlos.scene.fields import Text
+from meshlos.web.documents import Document, look_document
+from meshlos.web.shots import Judging
+
+# Files that come with a scan but are not it.
+COMPANIONS = {".mtl", ".bin", ".jpg", ".jpeg", ".png", ".webp", ".ktx2", ".tif", ".tiff", ".json"}
+
+
+class ScanOptions(Record):
+    table: Text | None = None
+    units: Text | None = None
+    up: Text | None = None
+    silhouettes: bool = False
+
+
+class PhotoOptions(Record):
+    table: Text | None = None
+    marker_size: Text | None = None
+    marker_dict: Text | None = None
+
+
+class ScanOrder(Record):
+    kind: Literal["scan"]
+    batch: str
+    onto: str | None = None
+    options: ScanOptions = ScanOptions()
+
+    def run(self, files: list[Path], onto: Scene | None, progress: Progress) -> Scene:
+        from meshlos.scanning import scan
+
+        scans = files if len(files) == 1 else [file for file in files if file.suffix.lower() not in COMPANIONS]
+        if len(scans) != 1:
+            raise InputError(f"{len(scans)} of these files could be the scan. Choose one, with any textures it has.")
+        return scan(scans[0], **self.options.model_dump(), onto=onto, progress=progress)
+
+
+class PhotosOrder(Record):
+    kind: Literal["photos"]
+    batch: str
+    onto: str | None = None
+    replaces: str | None = None  # the table from an earlier marking of the same photo
+    options: PhotoOptions = PhotoOptions()
+    taps: dict[str, Any] | None = None
+
+    def run(self, files: list[Path], onto: Scene | None, progress: Progress) -> Scene:
+        from meshlos.files.records import parse
+        from meshlos.photo import photos
+        from meshlos.photo.taps import Taps
+
+        taps = None if self.taps is None else parse(Taps, self.taps, "the marks")
+        return photos(files, **self.options.model_dump(exclude_none=True), taps=taps, onto=onto, progress=progress)
+
+
+class MapOrder(Judging):
+    kind: Literal["map"]
+    table: str
+    model: Text  # an id, or a place for a standard figure
+    reverse: bool = False
+
+    def run(self, scene: Scene, system: RuleSystem, progress: Progress) -> Document:
+        from meshlos.comparison.maps import sight_map, with_figure_at
+        from meshlos.report.panels.map import shares, storeys
+        from meshlos.report.pictures import map_layer_svg
+
+        scene, party = with_figure_at(scene, self.model)
+        found = sight_map(Bench(scene, [system], self.sight), system, party, reverse=self.reverse, progress=progress)
+        labels = wording.labels_of(scene) | ({party: "a figure there"} if party != self.model else {})
+        layers = [map_layer_svg(scene, found, storey) for storey in range(storeys(found).max() + 1)]
+        return {
+            "title": wording.map_title(found, labels),
+            "summary": wording.sentence(wording.map_summary(found)),
+            "legend": _legend(shares(found)),
+            "layers": [f"data:image/svg+xml;base64,{base64.b64encode(layer.encode()).decode()}" for layer in layers],
+        }
+
+
+class AuditOrder(Judging):
+    kind: Literal["audit"]
+    table: str
+
+    def run(self, scene: Scene, system: RuleSystem, progress: Progress) -> Document:
+        from meshlos.comparison.audit import audit
+        from meshlos.comparison.levels import suggested_levels
+        from meshlos.report.csv import audit_csv
+
+        found = audit(Bench(scene, [system], self.sight), system, progress=progress)
+        labels, suggested = wording.labels_of(scene), suggested_levels(found)
+        pieces = [
+            {
+                "id": piece.piece,
+                "label": labels[piece.piece],
+                "share": piece.disagreement_share,
+                "percent": f"{piece.disagreement_share:.1%}",
+                "reasons": wording.main_reasons(piece),
+                "advice": wording.level_advice(found, piece),
+                "suggested": suggested.get(piece.piece),
+            }
+            for piece in found.pieces
+        ]
+        return {
+            "headline": f"{system.name} {wording.audit_headline(found)}",
+            "legend": _legend([(OUTCOME_LOOKS[name], share) for name, share in found.shares.items()]),
+            "pieces": pieces,
+            "csv": audit_csv([found]),
+        }
+
+
+class CompareOrder(Judging):
+    kind: Literal["compare"]
+    table: str
+    form: Literal["html", "csv"]
+
+    def run(self, scene: Scene, system: RuleSystem, progress: Progress) -> Document:
+        from meshlos.report.csv import shots_csv
+        from meshlos.report.html import report_html
+
+        shots = Bench(scene, [system], self.sight).all_shots(progress)
+        return {"text": shots_csv(shots) if self.form == "csv" else report_html(scene, shots, [system])}
+
+
+class Order(RootModel):
+    root: Annotated[ScanOrder | PhotosOrder | MapOrder | AuditOrder | CompareOrder, Field(discriminator="kind")]
+
+
+def _legend(shares: list[tuple[Look, float]]) -> list[Document]:
+    return [look_document(look) | {"percent": wording.percent(share)} for look, share in shares if share]

@@ -1,0 +1,129 @@
+"""The real server on loopback, and a player who touches the page."""
+
+import re
+import secrets
+import subprocess
+import sys
+
+from playwright.sync_api import expect
+
+from meshlos.scene import Unit, load, save
+from tests.browser import WAIT_MS
+from tests.builders import box, figure, scene_of
+
+expect.set_options(timeout=WAIT_MS)
+
+# Pins and the sheet are still only once a resize has been observed and drawn.
+ON_SCREEN = """async ([x, y]) => {
+  await Promise.allSettled(document.getAnimations().map((animation) => animation.finished));
+  for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+  const point = new DOMPoint(x, y).matrixTransform(document.querySelector(".ground").getScreenCTM());
+  return [point.x, point.y];
+}"""
+COUNT_TAPS = "() => { window.taps = 0; addEventListener('pointerdown', () => window.taps++, true); }"
+
+
+def skirmish():
+    """A house stands between M1 and M2, and a low wall between M1 and M3. M4 is in the open."""
+    return scene_of(
+        box("T1", 340, 380, 460, 520, 90),
+        box("T2", 340, 140, 520, 260, 18, "wall"),
+        figure("M1", 120, 440),
+        figure("M2", 680, 460),
+        figure("M3", 600, 120),
+        figure("M4", 120, 120),
+        units=[Unit(id="blue-1", side="blue", models=("M2",))],
+    )
+
+
+class Server:
+    def __init__(self, folder, *arguments):
+        self.folder = folder
+        program = [sys.executable, "-c", "from meshlos.cli import main; main()"]
+        options = ["--port", "0", "--data", folder, *arguments]
+        self.process = subprocess.Popen([*program, "serve", *options], stdout=subprocess.PIPE, text=True)
+        self.url = re.search(r"http://\S+", self.process.stdout.readline())[0]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *fault):
+        self.process.terminate()
+        self.process.communicate()
+
+    def keep(self, scene):
+        name = secrets.token_hex(4)
+        save(scene, self.folder / name)
+        return f"{self.url}#/table/{name}"
+
+
+class Player:
+    """Places are in the table's millimetres, or the photo's pixels."""
+
+    def __init__(self, page, server):
+        self.page, self.server = page, server
+        self._touches = page.context.new_cdp_session(page)
+
+    @property
+    def folder(self):
+        return self.server.folder / self.page.url.rpartition("/")[2]
+
+    @property
+    def saved(self):
+        return load(self.folder)
+
+    @property
+    def taps(self):
+        return self.page.evaluate("window.taps")
+
+    def count_taps(self):
+        self.page.evaluate(COUNT_TAPS)
+
+    def pixel(self, place):
+        self.page.locator(".ground").wait_for(state="attached")
+        return self.page.evaluate(ON_SCREEN, [float(value) for value in place])
+
+    def tap(self, *places):
+        for place in places:
+            self.page.touchscreen.tap(*self.pixel(place))
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).tap()
+
+    def type(self, name, text):
+        field = self.page.get_by_label(name, exact=True)
+        field.fill(text)
+        field.press("Enter")
+
+    def choose(self, name, value):
+        self.page.get_by_label(name, exact=True).select_option(value)
+
+    def give(self, name, *files):
+        with self.page.expect_file_chooser() as asked:
+            self.page.get_by_role("button", name=name).tap()
+        asked.value.set_files(files)
+
+    def touch(self, phase, *pixels):
+        points = [{"x": x, "y": y, "id": index} for index, (x, y) in enumerate(pixels)]
+        self._touches.send("Input.dispatchTouchEvent", {"type": f"touch{phase}", "touchPoints": points})
+
+    def slide(self, *strokes, lift=True):
+        """Each stroke is one finger's first and last pixel."""
+        self.touch("Start", *(start for start, _ in strokes))
+        for share in (0.5, 1):
+            self.touch("Move", *([a + share * (b - a) for a, b in zip(*stroke, strict=True)] for stroke in strokes))
+        if lift:
+            self.touch("End")
+
+    def drag(self, start, end, lift=True):
+        self.slide((self.pixel(start), self.pixel(end)), lift=lift)
+
+    def done(self, label):
+        """Wait until the page shows that an edit has been acknowledged, and give the scene on disk."""
+        expect(self.page.get_by_role("button", name="Undo", exact=True).first).to_have_attribute(
+            "title", f"Undo: {label}"
+        )
+        return self.saved
+
+    def sees(self, text, within="body"):
+        expect(self.page.locator(within)).to_contain_text(text)
