@@ -87,8 +87,12 @@ def _settle(obstacles: Obstacles, evidence: Evidence, result: Firmness, seen: bo
             else probe(_choose(evidence, state, seen, HIDDEN_MARGIN_PROBES) | _only(state, first.edges.ray))
         )
         measured = ladder.shots & (seen | ~unknown)  # what is behind a hole in the scan has no margin
-        margin_mm = ladder.margins_mm(held_mm, np.where(close, result.error_mm, np.inf), measured)
-        _note_edges(result, ladder, measured & ~unknown, errors_mm)
+        margin_mm = ladder.margins_mm(
+            held_mm, np.where(close & (result.error_mm <= MARGIN_CAP_MM), result.error_mm, np.inf), measured
+        )
+        _note_edges(
+            result, ladder, measured & ~unknown & (result.certain | (result.error_mm <= MARGIN_CAP_MM)), errors_mm
+        )
         floor_mm = np.where(result.certain, np.minimum(result.error_mm, MARGIN_CAP_MM), 0.0)
         result.margin_mm[measured] = np.maximum(margin_mm, floor_mm)[measured]
 

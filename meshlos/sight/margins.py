@@ -15,6 +15,7 @@ from meshlos.sight.views import Rays, compass
 
 NO_SHIFT, RING, FINE_RING = np.zeros((1, 2), np.float32), compass(8), compass(16)
 RUNGS_MM = np.array([0.75, 1.5, 3.0, 5.5, 9.0, 14.0, 19.5, MARGIN_CAP_MM])  # close enough not to step over a wall
+STRIDE_MM = 3.0  # the same, on the way out to a large error
 FOOT_MM = 1.5  # a shifted ray stays this far above the table: the foot of a scanned piece is ragged
 
 
@@ -73,10 +74,12 @@ class Probe:
         """(shots,) bool: which of these calls flip within the (shots, obstacles) errors."""
         error_mm, open_ = errors_mm[self._pair_shot, self._obstacle], self.shots & shots
         before, flipped = self._intact, np.zeros(len(open_), bool)
-        # Stopped rays lie so close together that they need neither the halfway step nor the finer ring.
-        for share, ring in ((0.5, RING), (1.0, FINE_RING)) if self._seen else ((1.0, RING),):
-            radius_mm = share * error_mm
+        # Stopped rays lie so close together that they need neither a halfway step nor the finer ring.
+        steps = np.where(error_mm > MARGIN_CAP_MM, 1, np.maximum(np.ceil(error_mm / STRIDE_MM), 1 + self._seen))
+        for to_go in range(int(steps.max(initial=1)) - 1, -1, -1):
+            radius_mm = error_mm * (1 - to_go / steps)
             wanted = self._intact & (open_ & ~flipped)[self._pair_shot] & (radius_mm > 0) & (self._gap_mm <= radius_mm)
+            ring = FINE_RING if self._seen and not to_go else RING
             flipped |= self._test(np.flatnonzero(wanted), radius_mm[wanted], ring, open_ & ~flipped)[0]
         self._intact = np.where(flipped[self._pair_shot], before, self._intact)
         return flipped
@@ -139,7 +142,7 @@ class Probe:
         self, tried: np.ndarray, radius_mm: np.ndarray, ring: np.ndarray, open_: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Which open shots flip at this radius, and which rays give way. Shots that hold keep their losses."""
-        gave = self._cast(tried, radius_mm, ring)
+        gave = self._cast(tried, radius_mm, ring) | (radius_mm > MARGIN_CAP_MM)[:, None]  # no margin is that wide
         broke = gave.any(axis=1)
         intact = self._intact.copy()
         intact[tried[broke]] = False

@@ -20,6 +20,10 @@ def unknown_call(seen: bool, thing: Piece | Model, laser: str) -> str:
     return f"too close to call: {why}. {laser}"
 
 
+def lost_call(thing: Piece | Model, error_mm: float) -> str:
+    return f"too close to call: {thing.label} may be {error_mm:.0f} mm from where the scene has it. Put it right first."
+
+
 def edge_name(thing: Piece | Model, right: float, up: float) -> str:
     """Left and right are the shooter's."""
     if abs(right) + abs(up) < 0.1:

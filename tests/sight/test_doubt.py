@@ -48,6 +48,12 @@ def test_only_the_error_of_what_decides_counts():
     assert not look(scene_of(A, B.but(error_mm=9.0), wall, error_mm=1)).certain
 
 
+def test_a_model_whose_place_is_lost_has_no_certain_call():
+    sight = look(scene_of(A, B.but(error_mm=500.0), box("T1", 399, 400, 401, 420, 90)))
+    assert (sight.verdict, sight.certain) == ("clear", False)
+    assert "B may be 500 mm from where the scene has it" in sight.doubt
+
+
 @pytest.mark.parametrize(("gap_mm", "seen", "certain"), [(0, False, True), (0.2, True, False), (5, True, True)])
 def test_a_gap_between_two_scanned_walls(gap_mm, seen, certain):
     left, right = (398, 100, 402, 300), (398, 300 + gap_mm, 402, 500)

@@ -1,0 +1,109 @@
+"""The Python calls that match the commands. `meshlos` itself exports them."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, TypedDict, Unpack
+
+from meshlos.comparison import audit as auditing
+from meshlos.comparison import maps
+from meshlos.comparison.bench import Bench
+from meshlos.comparison.findings import Audit, SightMap
+from meshlos.comparison.question import bench_for, sight_options
+from meshlos.comparison.shots import Shot
+from meshlos.errors import InputError, suggestion
+from meshlos.files.disk import write_atomically
+from meshlos.progress import Progress, quiet
+from meshlos.rules import load_several
+from meshlos.rules.names import check_facts, check_names
+from meshlos.scene import Scene
+
+Game = str | os.PathLike[str]
+Value = bool | int | float | str
+
+
+class Options(TypedDict, total=False):
+    """What every question also takes, as the command-line options of the same names do."""
+
+    sight: Literal["eye", "any"]
+    body_only: bool
+    min_visible: float
+    settings: Mapping[str, Value]
+    facts: Mapping[str, Value]
+    what_if: Mapping[str, int]
+
+
+def check(
+    scene: Scene, shooter: str, target: str, *, rules: Game | Sequence[Game], **options: Unpack[Options]
+) -> tuple[Shot, Shot]:
+    """Settle one shot between two models or units: there, then back."""
+    return _bench(scene, rules, options).check(shooter, target)
+
+
+def compare(
+    scene: Scene,
+    *,
+    rules: Game | Sequence[Game],
+    report: str | os.PathLike[str] | None = None,
+    progress: Progress = quiet,
+    **options: Unpack[Options],
+) -> list[Shot]:
+    """Every ordered pair of models. `report` names an HTML file to write as well."""
+    bench = _bench(scene, rules, options)
+    shots = bench.all_shots(progress)
+    if report is not None:
+        from meshlos.report.html import report_html
+
+        write_atomically(Path(report), report_html(bench.scene, shots, bench.systems))
+    return shots
+
+
+def sight_map(
+    scene: Scene,
+    shooter: str | tuple[float, float],
+    *,
+    rules: Game,
+    target: str | None = None,
+    reverse: bool = False,
+    cell_mm: float = maps.DEFAULT_CELL_MM,
+    progress: Progress = quiet,
+    **options: Unpack[Options],
+) -> SightMap:
+    """One model, unit or place against a figure at every place where it can stand."""
+    scene, party = maps.with_figure_at(scene, shooter if isinstance(shooter, str) else "{:f},{:f}".format(*shooter))
+    bench = _bench(scene, [rules], options)
+    return maps.sight_map(
+        bench, bench.systems[0], party, target=target, reverse=reverse, cell_mm=cell_mm, progress=progress
+    )
+
+
+def audit(
+    scene: Scene,
+    *,
+    rules: Game,
+    figure: str | None = None,
+    samples: int = auditing.DEFAULT_SAMPLES,
+    seed: int = 0,
+    progress: Progress = quiet,
+    **options: Unpack[Options],
+) -> Audit:
+    """How often a game agrees with true sight on this terrain, and which levels would agree best."""
+    bench = _bench(scene, [rules], options)
+    return auditing.audit(bench, bench.systems[0], figure=figure, samples=samples, seed=seed, progress=progress)
+
+
+def _bench(scene: Scene, rules: Game | Sequence[Game], options: Options) -> Bench:
+    if not isinstance(scene, Scene):
+        raise InputError(f"{scene!r} is not a scene. Open it with meshlos.load first.")
+    for name in options.keys() - Options.__optional_keys__:
+        raise TypeError(f"unknown option {name!r}. {suggestion(name, Options.__annotations__)}")
+    games = [rules] if isinstance(rules, str | os.PathLike) else rules
+    systems, facts = (
+        load_several([os.fspath(game) for game in games], options.get("settings", {})),
+        options.get("facts", {}),
+    )
+    for message in (*check_facts(facts, systems), *check_names(scene, systems)):
+        warnings.warn(message, stacklevel=3)
+    sight = sight_options(options.get("sight", "eye"), options.get("body_only", False), options.get("min_visible", 0))
+    return bench_for(scene, systems, sight, facts, options.get("what_if", {}))

@@ -1,0 +1,37 @@
+"""meshlos check: settle one shot."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from meshlos.cli.console import print_json
+from meshlos.cli.question import json_option, open_bench, question_options
+from meshlos.files.disk import write_atomically
+from meshlos.report.documents import shots_document
+from meshlos.report.text import check_text
+from meshlos.scene import load
+
+
+@click.command("check")
+@click.argument("scene", type=Path)
+@click.argument("shooter", metavar="FROM")
+@click.argument("target", metavar="TO")
+@question_options
+@json_option
+@click.option("--picture", type=Path, metavar="FILE", help="Draw the proof, as .png, .jpg or .svg.")
+def command(scene: Path, shooter: str, target: str, as_json: bool, picture: Path | None, **question: Any) -> None:
+    """Settle one shot: the game's ruling beside true sight, both ways.
+
+    FROM and TO are models or units.
+    """
+    bench = open_bench(load(scene), as_json, **question)
+    shots = bench.check(shooter, target)
+    if picture:
+        from meshlos.report.pictures import picture_format, shot_picture
+
+        write_atomically(picture, shot_picture(bench.scene, shots, bench.systems, picture_format(picture)))
+    if as_json:
+        print_json(shots_document(shots))
+    else:
+        click.echo(check_text(bench.scene, shots, bench.systems))

@@ -1,0 +1,69 @@
+"""meshlos compare: every shot on the table."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from meshlos.cli.console import print_json, progress_bar, warn
+from meshlos.cli.question import csv_option, json_option, open_bench, question_options, report_option, write_report
+from meshlos.files.disk import check_readable, write_atomically
+from meshlos.files.text import decode
+from meshlos.report.csv import shots_csv
+from meshlos.report.documents import shots_document
+from meshlos.report.text import compare_text
+from meshlos.scene import Scene, load
+
+PEEK_BYTES = 1 << 16
+
+
+@click.command("compare")
+@click.argument("scene", type=Path)
+@question_options
+@json_option
+@csv_option
+@report_option
+def command(scene: Path, as_json: bool, csv: Path | None, report: Path | None, **question: Any) -> None:
+    """Show every shot on which true sight and the rules disagree, and why.
+
+    SCENE may also be a scan file.
+    """
+    bench = open_bench(_scan(scene) if _is_scan(scene) else load(scene), as_json, **question)
+    if len(bench.scene.models) < 2:
+        warn(f"{scene} has {len(bench.scene.models)} of the two models that a shot needs, so nothing was checked")
+    with progress_bar() as progress:
+        shots = bench.all_shots(progress)
+    if csv:
+        write_atomically(csv, shots_csv(shots))
+    if report:
+        write_report(report, bench, shots)
+    if as_json:
+        print_json(shots_document(shots))
+    else:
+        click.echo(compare_text(bench.scene, shots, bench.systems))
+
+
+def _is_scan(path: Path) -> bool:
+    """By content: a scene is a JSON object, and so is a glTF file, which has keys of its own."""
+    if not path.is_file():
+        return False
+    check_readable(path, limit_bytes=1 << 62)
+    with path.open("rb") as stream:
+        start = stream.read(PEEK_BYTES)
+    try:
+        text = decode(start[: len(start) // 4 * 4]).lstrip()
+    except UnicodeDecodeError:
+        return True
+    if not text.startswith("{"):
+        return path.suffix.lower() != ".json"
+    return '"size_mm"' not in text and any(key in text for key in ('"asset"', '"accessors"', '"buffers"', '"nodes"'))
+
+
+def _scan(path: Path) -> Scene:
+    from meshlos.scanning import scan
+
+    with progress_bar() as progress:
+        scene = scan(path, progress=progress)
+    for line in scene.capture.assumed if scene.capture else ():
+        click.echo(line, err=True)
+    return scene

@@ -1,0 +1,48 @@
+"""meshlos demo: the main job on a simulated scan."""
+
+from pathlib import Path
+
+import click
+
+from meshlos.cli.console import progress_bar
+from meshlos.cli.new_scene import force_option, protect_corrections, write_new_scene
+from meshlos.cli.question import write_report
+from meshlos.comparison.bench import Bench
+from meshlos.comparison.maps import sight_map
+from meshlos.errors import MeshlosError
+from meshlos.progress import part_of
+from meshlos.report.text import compare_text
+from meshlos.rules import load_rules
+
+GAMES = ("mcp", "firefight")
+VOXEL_MM = 1.5
+MAP_CELL_MM = 15.0
+
+
+@click.command("demo")
+@click.option("-o", "--output", type=Path, default="demo", show_default=True, metavar="DIR", help="Where to write it.")
+@force_option
+def command(output: Path, force: bool) -> None:
+    """Simulate a scan, find the table in it, and compare true sight with two games."""
+    from meshlos.scanning import scan
+    from meshlos.simulate import demo_table, scan_of
+
+    protect_corrections(output, force=force)
+    file = output / "scan.glb"
+    with progress_bar() as progress:
+        progress("simulating a scan", 0)
+        try:
+            output.mkdir(parents=True, exist_ok=True)
+            scan_of(demo_table(), voxel_mm=VOXEL_MM).write(file)
+        except OSError as error:
+            raise MeshlosError(f"{file}: cannot be written ({error.strerror}). Choose another -o.") from error
+        scene = scan(file, progress=part_of(progress, 0.3, 0.8))
+        bench = Bench(scene, [load_rules(game) for game in GAMES])
+        shots = bench.all_shots(part_of(progress, 0.8, 0.85))
+        shooter = scene.models[0].id
+        one_map = sight_map(bench, bench.systems[0], shooter, cell_mm=MAP_CELL_MM, progress=part_of(progress, 0.85, 1))
+    click.echo(f"simulated a phone scan: {file}")
+    write_new_scene(scene, output)
+    click.echo(f"\n{compare_text(scene, shots, bench.systems)}\n")
+    write_report(output / "report.html", bench, shots, maps=[one_map])
+    click.echo(f"Open that in a browser, or try: meshlos serve {output}")

@@ -1,0 +1,77 @@
+"""What `check`, `compare`, `map` and `audit` share: their options, and the bench that those describe."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from meshlos.cli.console import warn
+from meshlos.cli.rule_options import F, chosen_rules, rule_options
+from meshlos.comparison.bench import Bench
+from meshlos.comparison.findings import Audit, SightMap
+from meshlos.comparison.question import bench_for, sight_options
+from meshlos.comparison.shots import Shot
+from meshlos.errors import InputError
+from meshlos.files.disk import write_atomically
+from meshlos.scene import Scene
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+csv_option = click.option("--csv", type=Path, metavar="FILE", help="Write a table for a spreadsheet.")
+report_option = click.option("--report", type=Path, metavar="FILE", help="Write one HTML page that works offline.")
+_SIGHT_OPTIONS = (
+    click.option("--what-if", multiple=True, metavar="ID=LEVEL", help="Try another Height or Size, such as T3=2."),
+    click.option(
+        "--sight", default="eye", show_default=True, metavar="eye|any", help="What part of the shooter looks."
+    ),
+    click.option("--body-only", is_flag=True, help="Spears, banners and other protruding parts do not count."),
+    click.option("--min-visible", default="0", metavar="SHARE", help="Less than this, such as 25%, counts as hidden."),
+)
+
+
+def question_options(command: F) -> F:
+    """Give a command the keyword parameters of `open_bench`."""
+    for option in reversed(_SIGHT_OPTIONS):
+        command = option(command)
+    return rule_options(command)
+
+
+def open_bench(
+    scene: Scene,
+    as_json: bool,
+    *,
+    rule_names: Sequence[str],
+    settings: Sequence[str],
+    facts: Sequence[str],
+    what_if: Sequence[str],
+    sight: str,
+    body_only: bool,
+    min_visible: str,
+) -> Bench:
+    options = sight_options(sight, body_only, _share(min_visible))
+    systems, stated = chosen_rules(rule_names, settings, facts, scene)
+    for line in scene.capture.warnings if scene.capture and as_json else ():  # the text answers carry these
+        warn(line)
+    return bench_for(scene, systems, options, stated, dict(map(_level, what_if)))
+
+
+def write_report(
+    file: Path, bench: Bench, shots: Sequence[Shot] = (), maps: Sequence[SightMap] = (), audits: Sequence[Audit] = ()
+) -> None:
+    from meshlos.report.html import report_html
+
+    write_atomically(file, report_html(bench.scene, shots, bench.systems, maps=maps, audits=audits))
+    click.echo(f"wrote {file}", err=True)
+
+
+def _share(text: str) -> float:
+    try:
+        return float(text.strip().removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
+    except ValueError:
+        raise InputError(f"--min-visible {text!r} is not a share. Write it as 25% or 0.25.") from None
+
+
+def _level(text: str) -> tuple[str, int]:
+    name, _, level = text.rpartition("=")
+    if not (name.strip() and level.strip().isdecimal() and len(level) < 10):
+        raise InputError(f"--what-if {text!r} should be an id and a whole number, such as T3=2.")
+    return name.strip(), int(level)

@@ -1,0 +1,86 @@
+"""One model against a figure at every place where that figure can stand."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from meshlos.comparison.agreement import outcome_of, unit_sight
+from meshlos.comparison.bench import Bench
+from meshlos.comparison.experiments import without
+from meshlos.comparison.figures import STANDARD_FIGURE, stood_at, unused_id
+from meshlos.comparison.findings import OUTCOMES, SightMap
+from meshlos.errors import InputError
+from meshlos.progress import Progress, quiet
+from meshlos.rules import RuleSystem
+from meshlos.scene import Model, Scene
+from meshlos.scene.footing import landings, standing_places
+
+DEFAULT_CELL_MM = 10.0
+MAX_CELLS = 500_000
+PLACES_PER_STEP = 2048
+_PLACE = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*,\s*(-?\d+(?:\.\d+)?)\s*")
+
+
+def with_figure_at(scene: Scene, name: str) -> tuple[Scene, str]:
+    """Where the name is a place such as `200,340`, the scene with a standard figure there, and that figure's id."""
+    if not (match := _PLACE.fullmatch(name)) or any(item.id == name for item in (*scene.models, *scene.units)):
+        return scene, name
+    (x_mm, y_mm), (width_mm, depth_mm) = map(float, match.groups()), scene.table.size_mm
+    if not (0 <= x_mm <= width_mm and 0 <= y_mm <= depth_mm):
+        raise InputError(f"{name} is off the table, which is {width_mm:g} x {depth_mm:g} mm. Give x,y in millimetres.")
+    figure = stood_at(STANDARD_FIGURE.but(id=unused_id(scene, "shooter")), x_mm, y_mm, 0, (width_mm / 2, depth_mm / 2))
+    figure = figure.but(elevation_mm=float(min(landings(scene, figure))))
+    return scene.but(models=(*scene.models, figure)), figure.id
+
+
+def sight_map(
+    bench: Bench,
+    system: RuleSystem,
+    party: str,
+    *,
+    target: str | None = None,
+    reverse: bool = False,
+    cell_mm: float = DEFAULT_CELL_MM,
+    progress: Progress = quiet,
+) -> SightMap:
+    """The figure is the `target` model, lifted from its place and its unit, or else a copy of the party's first model.
+
+    With `reverse` the figure is the one that looks, turned to face the party.
+    """
+    party = bench.party(party)
+    if target is not None and (figure := bench.scene.model(target)).id not in bench.members(party):
+        bench = bench.for_scene(without(bench.scene, {figure.id}))
+    else:
+        figure = bench.scene.model(target or bench.members(party)[0])
+        figure = figure.but(id=unused_id(bench.scene, "figure"), name=None)
+    scene, judged, referee = bench.scene, bench.judged_as(system, party), bench.referees[system.id]
+    others = [scene.model(name) for name in (bench.members(judged) if reverse else bench.lookers(system, judged))]
+    between = (figure.id, judged) if reverse else (judged, figure.id)
+    facing = others[0].position_mm if reverse else None
+
+    places_mm = _places_mm(scene, figure, cell_mm)
+    outcomes, seen = np.empty(len(places_mm), np.uint8), np.empty(len(places_mm), bool)
+    for first in range(0, len(places_mm), PLACES_PER_STEP):
+        progress("mapping the table", first / len(places_mm))
+        figures = [stood_at(figure, x, y, z, facing) for x, y, z in places_mm[first : first + PLACES_PER_STEP].tolist()]
+        pairs = [(placed, other) if reverse else (other, placed) for placed in figures for other in others]
+        sights = iter(bench.sightlines.look_all(pairs, replace(bench.options, margins=False)))
+        for k, placed in enumerate(figures, first):
+            mine = [next(sights) for _ in others]
+            sight, _ = unit_sight([[one] for one in mine] if reverse else [mine])
+            ruling = referee.for_scene(scene.but(models=(*scene.models, placed))).rule(*between, margins=False)
+            outcomes[k], seen[k] = OUTCOMES.index(outcome_of(sight, ruling)), sight.seen
+    return SightMap(system.id, party, reverse, cell_mm, places_mm, outcomes, seen)
+
+
+def _places_mm(scene: Scene, figure: Model, cell_mm: float) -> np.ndarray:
+    width_mm, depth_mm = scene.table.size_mm
+    if not cell_mm > 0 or width_mm * depth_mm / cell_mm**2 > MAX_CELLS:
+        raise InputError(f"cells of {cell_mm:g} mm are past the limit of {MAX_CELLS:,} to a map. Use larger ones.")
+    x_mm, y_mm = np.meshgrid(np.arange(cell_mm / 2, width_mm, cell_mm), np.arange(cell_mm / 2, depth_mm, cell_mm))
+    cells_mm = np.c_[x_mm.ravel(), y_mm.ravel()]
+    index, elevations_mm = standing_places(scene, figure, cells_mm)
+    if not len(index):
+        raise InputError(f"the figure can stand in no cell of {cell_mm:g} mm. Use smaller cells, or a smaller target.")
+    return np.c_[cells_mm[index], elevations_mm]
