@@ -18,6 +18,7 @@ class Answer:
     reason: str
     effects: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    assumed: tuple[str, ...] = ()
 
 
 def ruling_answer(shot: Shot, system: Game) -> Answer:
@@ -30,6 +31,7 @@ def ruling_answer(shot: Shot, system: Game) -> Answer:
         reason=ruling.reason,
         effects=tuple(effect.text for effect in ruling.effects),
         notes=(*([by_unit] if by_unit else []), *wording.ruling_notes(ruling)),
+        assumed=ruling.assumed,
     )
 
 
@@ -52,5 +54,5 @@ def disagreement_answer(shot: Shot, system: Game) -> Answer:
         who=f"{system.name} against true sight",
         look=verdict_look("clear", True) if outcome == "agree" else OUTCOME_LOOKS[outcome],
         headline=wording.disagreement_headline(call) + (" as measured" if outcome == "too-close" else ""),
-        reason=wording.sentence(call.cause.text) if call.cause else "",
+        reason=wording.cause_text(call),
     )

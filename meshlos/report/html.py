@@ -21,6 +21,7 @@ from meshlos.report.panels.map import map_plan, shares
 from meshlos.report.panels.marks import KEY_TEXTS, key_entry
 from meshlos.report.panels.overview import labelled_table
 from meshlos.report.panels.page import swatch
+from meshlos.report.panels.plan import grid_lines_mm
 from meshlos.report.panels.proof import proof_page, view_sheet
 from meshlos.report.shapes import shapes_document
 from meshlos.report.tally import tally
@@ -50,6 +51,7 @@ def report_html(
     opening = opening or next(iter(shots), None)
     data = {
         "shapes": shapes_document(scene),
+        "grid_mm": [line_mm.round(1).tolist() for line_mm in grid_lines_mm(scene)],
         "parties": list(index_of),
         "opening": opening and [index_of[opening.shooter], index_of[opening.target]],
         "matrix": matrix_data(shots, systems, index_of),

@@ -14,7 +14,8 @@ from meshlos.scene import Scene
 class Tally:
     outcomes: Counter[str]
     doubtful: Counter[str]  # of those, the disagreements that rest on an uncertain call
-    disagreements: list[Shot]  # the starkest first; for a pair of units, the shot that shows it best
+    disagreements: list[Shot]  # ranked; for a pair of units, the shot that shows it best
+    culprits: Counter[str]  # disagreements by the things that cause them
     by_unit: bool
 
     @property
@@ -47,19 +48,28 @@ def tally(scene: Scene, shots: Sequence[Shot], rules: str) -> Tally:
         seen = (call.ruling.verdict == "blocked") == (call.disagreement in ("true-only", "rules-only"))
         return shot.true.seen == seen, shot.shooter in leaders, shot.true.certain, _starkness(shot, call)
 
-    def rank(shot: Shot) -> tuple[bool, bool, float]:
-        call = shot.calls[rules]
-        return call.doubtful, call.disagreement == "cover", -_starkness(shot, call)
-
     chosen = [max(group, key=telling) for group in groups.values()]
-    disagreements = sorted((shot for shot in chosen if shot.calls[rules].disagreement), key=rank)
+    disagreements = _ranked([shot for shot in chosen if shot.calls[rules].disagreement], rules)
     calls = [shot.calls[rules] for shot in disagreements]
     return Tally(
         outcomes=Counter(outcome_of(shot, shot.calls[rules]) for shot in chosen),
         doubtful=Counter(str(call.disagreement) for call in calls if call.doubtful),
         disagreements=disagreements,
+        culprits=Counter(name for call in calls if call.cause for name in call.cause.things),
         by_unit=any(shot.calls[rules].between != (shot.shooter, shot.target) for shot in shots),
     )
+
+
+def _ranked(shots: Sequence[Shot], rules: str) -> list[Shot]:
+    """Sure before doubtful, and sight before cover. Then the causes take turns, each with its starkest case left."""
+    turns: Counter[object] = Counter()
+    ranks = []
+    for shot in sorted(shots, key=lambda shot: -_starkness(shot, shot.calls[rules])):
+        call = shot.calls[rules]
+        kind = (call.doubtful, call.disagreement, call.cause and call.cause.things)
+        turns[kind] += 1
+        ranks.append(((call.doubtful, call.disagreement == "cover", turns[kind]), shot))
+    return [shot for _, shot in sorted(ranks, key=lambda each: each[0])]
 
 
 def _starkness(shot: Shot, call: Call) -> float:

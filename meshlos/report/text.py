@@ -90,9 +90,9 @@ def _directions(shots: Sequence[Shot], answers: Sequence[Answer]) -> Iterator[st
             yield f"{headline}, for the same reason"
             continue
         yield headline
-        said = answers[0].notes if index else ()
-        notes = [note for note in answer.notes if not (note in said and note.startswith("Assumed"))]
-        for detail in (answer.reason, *(f"* {effect}" for effect in answer.effects), *notes):
+        fresh = [item for item in answer.assumed if not index or item not in answers[0].assumed]
+        assumed = wording.assumptions_text(["as above", *fresh] if len(fresh) < len(answer.assumed) else fresh)
+        for detail in (answer.reason, *(f"* {effect}" for effect in answer.effects), " ".join(answer.notes), assumed):
             yield from _wrapped(detail, 4)
 
 
@@ -109,7 +109,7 @@ def _disagreements(shots: Sequence[Shot], systems: Sequence[Game]) -> Iterator[s
         if call.disagreement:
             game = f"{system.name}: " if len(systems) > 1 else ""
             yield f"  {_way(shot.shooter, shot.target)}  {game}{wording.disagreement_headline(call)}"
-            yield from _wrapped(call.cause.text if call.cause else "", 4)
+            yield from _wrapped(wording.cause_text(call), 4)
 
 
 def _side_by_side(shots: Sequence[Shot], systems: Sequence[Game]) -> list[str]:
@@ -149,11 +149,13 @@ def _ranked(system: Game, count: Tally, most: int) -> Iterator[str]:
         ruled = count.total > count.outcomes["no-ruling"]
         yield f"{system.name}: " + ("no disagreement with true sight" if ruled else "no shot got a ruling")
         return
-    yield f"{system.name}: {counted(total, 'disagreement')}" + (f"; the {most} starkest" if total > most else "")
+    yield f"{system.name}: {counted(total, 'disagreement')}" + (f"; the first {most}" if total > most else "")
+    if total > most and count.culprits:
+        yield from _wrapped(wording.culprits_text(count.culprits), 2)
     for shot in count.disagreements[:most]:
         call = shot.calls[system.id]
         yield f"  {_way(*call.between)}  {wording.dispute_headline(shot, call)}"
-        yield from _wrapped(call.cause.text if call.cause else "", 4)
+        yield from _wrapped(wording.cause_text(call), 4)
 
 
 def _shares(shares: Mapping[str, float]) -> list[str]:

@@ -1,6 +1,7 @@
 """The phrases that the terminal, the pictures, the report and the app share."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 from meshlos.comparison.findings import Audit, PieceAudit, SightMap
@@ -12,6 +13,7 @@ from meshlos.scene import Scene
 from meshlos.sight.answers import TrueSight
 
 TOO_CLOSE = OUTCOME_LOOKS["too-close"].label
+MOST_CULPRITS = 5
 REASONS = {
     "window-or-gap": "a window or gap",
     "level-too-high": "level too high",
@@ -114,12 +116,16 @@ def ruling_notes(ruling: Ruling) -> list[str]:
     notes = _doubt_notes(ruling.doubt)
     if ruling.needs:
         notes.append(f"Needs: {', '.join(ruling.needs)}.")
-    notes += [sentence(f"Assumed: {assumption}") for assumption in ruling.assumed]
     if ruling.clauses:
         notes.append(f"{'Clause' if len(ruling.clauses) == 1 else 'Clauses'}: {', '.join(ruling.clauses)}.")
     if ruling.certain and ruling.margin_mm < MARGIN_CAP_MM:
         notes.append(f"Holds by {ruling.margin_mm:.1f} mm.")
     return notes
+
+
+def assumptions_text(assumed: Sequence[str], most: int | None = None) -> str:
+    more = [f"and {len(assumed) - most} more"] if most is not None and len(assumed) > most else []
+    return sentence(f"Assumed: {'; '.join([*assumed[:most], *more])}") if assumed else ""
 
 
 def sight_label(true: TrueSight) -> str:
@@ -158,6 +164,15 @@ def disagreement_headline(call: Call) -> str:
     if call.disagreement:
         return OUTCOME_LOOKS[call.disagreement].label + (" (doubtful)" if call.doubtful else "")
     return "No ruling to compare" if call.ruling.verdict in ("ineligible", "needs-input") else "They agree"
+
+
+def cause_text(call: Call) -> str:
+    return sentence(call.cause.text) if call.cause else ""
+
+
+def culprits_text(culprits: Counter[str]) -> str:
+    ranked = (f"{name} ({count:,})" for name, count in culprits.most_common(MOST_CULPRITS))
+    return f"Most often because of {listed(ranked)}."
 
 
 def dispute_headline(shot: Shot, call: Call) -> str:

@@ -27,6 +27,16 @@ def test_sure_disagreements_about_sight_come_first_and_the_starkest_of_those():
     assert (count.outcomes["true-only"], count.doubtful["true-only"]) == (3, 1)
 
 
+def test_one_cause_does_not_crowd_out_the_others():
+    shots = [
+        shot(name, "M2", sight(share), sizes=call(BLOCKED, "true-only", things=(piece,)))
+        for name, share, piece in [("A", 0.9, "T1"), ("B", 0.8, "T1"), ("C", 0.2, "T2")]
+    ]
+    count = tally(duel(), shots, "sizes")
+    assert [one.shooter for one in count.disagreements] == ["A", "C", "B"]
+    assert count.culprits == {"T1": 2, "T2": 1}
+
+
 def test_neither_a_close_call_nor_a_missing_ruling_counts_as_agreement():
     shots = [
         shot("A", "M2", sight(certain=False)),

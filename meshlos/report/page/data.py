@@ -47,12 +47,15 @@ def packed(document: object) -> str:
 @lru_cache(maxsize=1024)
 def answer_html(answer: Answer) -> str:
     look = answer.look
-    effects = "".join(f"<li>{escape(effect)}</li>" for effect in answer.effects)
+    effects, assumed = ("".join(f"<li>{escape(i)}</li>" for i in items) for items in (answer.effects, answer.assumed))
+    if assumed:
+        summary = f"Rests on {wording.counted(len(answer.assumed), 'assumption')}"
+        assumed = f'<details class="notes"><summary>{summary}</summary><ul>{assumed}</ul></details>'
     return (
         f'<div class="answer"><span class="sign" aria-hidden="true" '
         f'style="background:{look.colour};color:{ink_on(look.colour)}">{look.symbol}</span>'
         f'<p class="who">{escape(answer.who)}</p><h3>{escape(answer.headline)}</h3><p>{escape(answer.reason)}</p>'
-        f'<ul>{effects}</ul><p class="notes">{escape(" ".join(answer.notes))}</p></div>'
+        f'<ul>{effects}</ul><p class="notes">{escape(" ".join(answer.notes))}</p>{assumed}</div>'
     )
 
 

@@ -91,7 +91,7 @@ class Report {
     const game = shot.games[this.game];
     one("#answers").innerHTML = game.ruling + shot.sight + game.comparison; // escaped when it was written
     both.forEach((way, column) => this.#fillColumn(way, column));
-    drawTop(one("#top-view svg"), view.renderer, shot, game);
+    drawTop(one("#top-view svg"), view.renderer, shot, game, this.data.grid_mm);
     const cut = drawSide(one("#side-view svg"), view.renderer, shot, game);
     const key = [...game.key, cut && "cut", shot.ghosted && "ghost"];
     all("[data-key]").forEach((entry) => (entry.hidden = !key.includes(entry.dataset.key)));

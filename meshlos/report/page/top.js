@@ -1,12 +1,12 @@
 // A shot from above.
 import { clamp, dot, plus } from "../static/renderer.js";
-import { Sketch, VIEW_WIDTH, boundsOf, boxRing } from "./marks.js";
+import { Sketch, VIEW_WIDTH, boundsOf, boxRing, pathOf } from "./marks.js";
 
 const SURROUNDINGS_MM = 45;
 const TOP_HEIGHTS = [190, 320];
 const BAR_INCHES = [48, 24, 12, 6, 3, 2, 1, 0.5];
 
-export function drawTop(svg, renderer, shot, game) {
+export function drawTop(svg, renderer, shot, game, grid_mm) {
   const { colours, picture, size_mm } = renderer.shapes;
   const ends = [shot.shooter, shot.target].map((id) => renderer.things.get(id));
   const points = [...ends.flatMap((end) => end.outline_mm), ...(game.witness_mm ?? game.corridor_mm ?? [])];
@@ -33,6 +33,8 @@ export function drawTop(svg, renderer, shot, game) {
     }
     if (thing.model) sketch.avoid(boundsOf(ringOf(thing)));
   }
+  const grid = grid_mm.map((line) => pathOf(line.map(at))).join("");
+  sketch.add("path", { d: grid, stroke: colours.ink, "stroke-width": 0.5, opacity: 0.3 });
   if (game.corridor_mm) {
     const look = { "fill-opacity": 0.22, stroke: colours.rule, "stroke-dasharray": 2.5, class: "corridor" };
     sketch.area(game.corridor_mm.map(at), colours.rule, look);

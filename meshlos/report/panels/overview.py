@@ -20,7 +20,7 @@ LONGEST_NAME = 110.0
 MOST_LABEL_COVER = 0.18  # of the picture; a busier table is drawn larger
 # Pointers into a block of models cannot be followed, so there each base carries its own number.
 RANK_GAP_MM, RANK_NEIGHBOURS = 14.0, 3
-NUMBER_RADIUS, NUMBER_SIZE = 7.0, 8.0
+NUMBER_RADIUS, NUMBER_SIZE = 7.0, 7.5
 MOST_ENLARGED = 3.5
 
 
@@ -43,11 +43,11 @@ def labelled_table(scene: Scene, width: float = PLAN_WIDTH) -> Sheet:
     table, anchors = table_sheet(scene, plan, fade=0.1), anchors_of(scene, plan, {t.id for t in scene.things})
     draw_outlines(table, scene, plan, doubts=True)
     discs = {name: circle(anchors[name][0], NUMBER_RADIUS - 0.8) for name in numbered}
+    labels = [Label(text, *anchors[name], colour) for name, (text, colour) in tags.items()]
+    place_labels(table, labels, reserved=[(*disc.min(0), *disc.max(0)) for disc in discs.values()])
     for name, disc in discs.items():
         table.area(disc, COLOURS["paper"], role="label")
         table.text(*anchors[name][0], name[1:], NUMBER_SIZE, bold=True, anchor="middle")
-    labels = [Label(text, *anchors[name], colour) for name, (text, colour) in tags.items()]
-    place_labels(table, labels, reserved=[(*disc.min(0), *disc.max(0)) for disc in discs.values()])
     return _with_key(table, scene, plan, next(iter(numbered), None))
 
 

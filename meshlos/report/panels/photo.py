@@ -12,12 +12,14 @@ from meshlos.report.drawing.sheet import Sheet, tag_size
 from meshlos.report.palette import COLOURS, Look
 from meshlos.report.panels import marks
 from meshlos.report.panels.plan import open_picture
+from meshlos.report.shapes import coloured_solid, simplified
 from meshlos.report.staging import Staging, rim_at_footing
 from meshlos.scene import Photo, Scene
-from meshlos.scene.solids import BASE_THICKNESS_MM, solid_of
+from meshlos.scene.solids import BASE_THICKNESS_MM
 
 ASPECTS = (0.6, 1.0)  # the least and most height, as a share of the width
-SURROUNDINGS = 0.22  # shown round the shot, as a share of its extent
+SURROUNDINGS = 0.14  # shown round the shot, as a share of its extent
+ROUGH_FACES = 10_000  # of a piece: enough to tell whether it stands in front of a base
 STEP_MM = 15.0  # a lens bends straight lines, so they are drawn in pieces
 
 
@@ -29,7 +31,7 @@ def best_photo(scene: Scene, staging: Staging) -> Photo | None:
     cameras = {photo: camera for photo in photos if (camera := Camera.from_photo(photo)).frames(centres_mm).all()}
     if len(cameras) < 2:
         return next(iter(cameras), None)
-    solids = [solid for piece in scene.terrain if (solid := solid_of(scene, piece))]
+    solids = [simplified(solid, ROUGH_FACES) for piece in scene.terrain if (solid := coloured_solid(scene, piece))]
     terrain = RayScene((mesh := join(solids)).vertices_mm, mesh.faces) if solids else None
 
     def merit(photo: Photo) -> float:
@@ -62,7 +64,8 @@ def photo_panel(scene: Scene, staging: Staging, photo: Photo, ruling: Look) -> t
 
     if staging.corridor_mm and len(ring := framed(_on_bases(staging, (*staging.corridor_mm, staging.corridor_mm[0])))):
         marks.draw_corridor(sheet, ring)
-    tags, labels = staging.tags, {}
+    lesser = set(staging.blockers[1:]) - set(staging.ruled)  # their outlines would lie over what stands in front
+    tags, labels = {name: tag for name, tag in staging.tags.items() if name not in lesser}, {}
     for thing in scene.things:
         above_mm = BASE_THICKNESS_MM if thing in scene.models else 0
         if len(ring := framed(rim_at_footing(thing, above_mm))) < 3:

@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from meshlos.errors import InputError
+from meshlos.geometry.grids import Lattice
 from meshlos.geometry.lengths import INCH_MM
 from meshlos.geometry.plane import turned
+from meshlos.geometry.shapes import Shape
 from meshlos.report.drawing.fonts import width_of
 from meshlos.report.drawing.labels import LABEL_SIZE, Label
 from meshlos.report.drawing.sheet import Box, Sheet, closed, corners, rounded
@@ -20,6 +22,7 @@ from meshlos.report.palette import COLOURS, plain_colour
 from meshlos.scene import Model, Piece, Scene
 from meshlos.scene.things import AREA_KINDS
 
+MOST_CELLS_ACROSS = 150
 SCALE_BAR_INCHES = (0.25, 0.5, 1, 2, 3, 6, 12, 24, 48, 120, 480, 2400)
 
 
@@ -104,9 +107,24 @@ def _lay_picture(sheet: Sheet, picture: Image.Image, table: Box, fade: float) ->
     sheet.image(picture, tuple((crop_px / per_point + table[:2]).ravel().tolist()))
 
 
+def grid_lines_mm(scene: Scene) -> list[np.ndarray]:
+    """The edges of the grid's cells on the table, if it has a grid that is coarse enough to draw."""
+    grid, (width_mm, depth_mm) = scene.grid, scene.table.size_mm
+    if not grid or max(width_mm, depth_mm) / grid.cell_mm > MOST_CELLS_ACROSS:
+        return []
+    lattice = Lattice(grid.shape == "hex", grid.cell_mm, complex(*grid.origin_mm), grid.turn_deg)
+    cells = lattice.cells_near(Shape((0j, width_mm + 0j, complex(width_mm, depth_mm), depth_mm * 1j)), grid.cell_mm)
+    rim = np.array(lattice.outline((0, 0)).corners) - lattice.centre((0, 0))
+    halves = np.array([lattice.centre(cell) for cell in cells])[:, None] + rim[: len(rim) // 2 + 1]
+    lines = shapely.multilinestrings(np.stack([halves.real, halves.imag], axis=-1))  # its neighbours draw the rest
+    on_table = shapely.get_parts(shapely.clip_by_rect(lines, 0, 0, width_mm, depth_mm))
+    return [shapely.get_coordinates(line) for line in on_table]
+
+
 def draw_outlines(sheet: Sheet, scene: Scene, plan: Plan, *, doubts: bool = False) -> None:
-    """Every footprint and base. With `doubts`, what detection doubted has a yellow, broken outline."""
+    """The grid, and every footprint and base. With `doubts`, what detection doubted has a yellow, broken outline."""
     pictured, window = has_picture(scene), plan.window
+    sheet.lines([plan.at(line_mm) for line_mm in grid_lines_mm(scene)], COLOURS["ink"], 0.5, opacity=0.3, role="grid")
     for thing in scene.things:
         if not thing.outline.intersects(window):
             continue

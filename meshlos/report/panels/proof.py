@@ -22,6 +22,7 @@ from meshlos.scene import Scene
 
 View = Literal["photo", "top", "side", "eye"]
 INDENT = 34.0
+MOST_ASSUMPTIONS = 4
 
 
 def view_sheet(scene: Scene, shot: Shot, system: Game, view: View) -> Sheet | None:
@@ -88,4 +89,5 @@ def _draw_answer(page: Sheet, y: float, answer: Answer) -> float:
     y = page.paragraph(x, y - 1, width, answer.headline, 17, bold=True)
     for text in (answer.reason, *(f"\u2022 {effect}" for effect in answer.effects)):
         y = page.paragraph(x, y, width, text, 13)
-    return page.paragraph(x, y + 1, width, " ".join(answer.notes), 11, COLOURS["muted"]) + 7
+    small_print = " ".join([*answer.notes, wording.assumptions_text(answer.assumed, MOST_ASSUMPTIONS)])
+    return page.paragraph(x, y + 1, width, small_print, 11, COLOURS["muted"]) + 7

@@ -15,7 +15,7 @@ from meshlos.report.drawing.sheet import Sheet, closed, corners
 from meshlos.report.palette import COLOURS, plain_colour, rgb
 from meshlos.report.panels import marks
 from meshlos.report.panels.tracing import trace, within
-from meshlos.report.shapes import coloured_solid
+from meshlos.report.shapes import coloured_solid, simplified
 from meshlos.report.staging import Staging
 from meshlos.scene import Model, Piece, Scene
 
@@ -25,7 +25,7 @@ MOST_STRETCH = 3
 ROOM_MM = 12.0  # behind each base
 DEPTH_MM = 400.0  # how far beyond the cut things are still drawn
 TICKS_MM = (5, 10, 20, 25, 50, 100, 200, 500, 1000, 5000, 20_000, 100_000)
-BEYOND_OPACITY = 0.4
+BEYOND_OPACITY, BEYOND_FACES = 0.4, 40_000  # a faint backdrop needs no more of a piece
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,7 @@ def side_panel(scene: Scene, staging: Staging) -> tuple[Sheet, marks.Key]:
             sheet.area(spans[thing.id], plain_colour(thing), 0.45)
             sheet.lines([closed(spans[thing.id])], COLOURS["muted"], 0.8, dash=2)
     figures = [solids.pop(model.id) for model in ends]
-    _draw_beyond(sheet, frame, list(solids.values()), 0.0, BEYOND_OPACITY)
+    _draw_beyond(sheet, frame, [simplified(solid, BEYOND_FACES) for solid in solids.values()], 0.0, BEYOND_OPACITY)
     for name in staging.ruled:
         marks.draw_ruled(sheet, spans[name])
     _draw_beyond(sheet, frame, figures, -DEPTH_MM, 1.0)
@@ -130,7 +130,8 @@ def _labels(staging: Staging, spans: dict[str, np.ndarray], crossed: set[str]) -
 
 def section(mesh: Mesh) -> np.ndarray:
     """(n, 2, 2) segments, along and up, where a mesh in a cut's frame meets it. Those that face up run forwards."""
-    corners_mm = mesh.vertices_mm[mesh.faces]
+    sides = (mesh.vertices_mm[:, 1] > 0)[mesh.faces.T]
+    corners_mm = mesh.vertices_mm[mesh.faces[sides.any(axis=0) & ~sides.all(axis=0)]]
     beyond = corners_mm[..., 1] > 0
     following_mm, following = np.roll(corners_mm, -1, axis=1), np.roll(beyond, -1, axis=1)
     ends = []

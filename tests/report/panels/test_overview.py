@@ -17,7 +17,7 @@ def test_every_model_in_a_crowd_has_a_label_of_its_own(letter, count, pitch_mm):
         figure(f"{letter}{k}", *place_mm, 30, 25, name="Captain" * (k == 40)) for k, place_mm in enumerate(places_mm)
     ]
     sheet = labelled_table(scene_of(*models, size_mm=(1829, 1219)))
-    plates = shapely.polygons([mark.ring for mark in with_role(sheet, "label")])
+    plates = np.array([shapely.Polygon(mark.ring) for mark in with_role(sheet, "label")])
     assert {str(k) for k in range(count)} <= {words.split()[0].removeprefix(letter) for words in words_of(sheet)}
     assert shapely.STRtree(plates).query(plates, "intersects").shape[1] == len(plates) == count
     assert shapely.within(plates, shapely.box(*sheet.box)).all()

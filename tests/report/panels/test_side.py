@@ -1,10 +1,13 @@
 import numpy as np
 import shapely
 
+from meshlos.comparison.bench import Bench
 from meshlos.report.panels.side import Cut, inside_section, section, side_panel
+from meshlos.report.staging import Stage
+from meshlos.rules import load_rules
 from meshlos.scene.solids import solid_of
 from tests.builders import box
-from tests.report.records import BLOCKED, duel, staged, window_scene, with_role, words_of
+from tests.report.records import BLOCKED, duel, staged, wall, window_scene, with_role, words_of
 
 UP_MM = np.array([90.0, 70, 40, 10])
 
@@ -36,6 +39,18 @@ def test_the_ray_through_a_window_clears_the_drawn_wall():
     wall, line = shapely.MultiLineString(edges.paths), shapely.LineString(ray.paths[0])
     assert "cut" in key
     assert line.intersects(wall.envelope) and not line.intersects(wall)
+
+
+def test_a_low_piece_that_blocks_by_rule_is_shown_apart_from_the_true_ray():
+    scene = duel(wall(10, levels={"mcp": 3}))
+    mcp = load_rules("mcp")
+    shot, _ = Bench(scene, [mcp]).check("M1", "M2")
+    assert (shot.calls["mcp"].ruling.verdict, shot.true.seen) == ("blocked", True)
+    sheet, key = side_panel(scene, Stage(scene).of(shot, mcp))
+    [blocker], [ray] = with_role(sheet, "rule-blocker"), with_role(sheet, "true-ray")
+    assert key[:2] == ["seen", "blocks"] and not with_role(sheet, "ray-stop")
+    assert any(words.startswith("T1 Size 3") for words in words_of(sheet))
+    assert shapely.LineString(ray.paths[0]).distance(shapely.Polygon(blocker.ring)) > 10
 
 
 def test_a_blocker_that_the_ray_only_passes_says_so():
