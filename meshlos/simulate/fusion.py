@@ -13,6 +13,8 @@ RINGS = ((24.0, 8), (45.0, 7), (68.0, 3))  # degrees above the table, and views 
 TRUNCATION = 2.0  # voxels: how far behind a surface a view still counts it solid
 POSE_ERROR = 0.1  # voxels by which each view is misplaced
 LEAST_WEIGHT = 0.45  # less than two grazing views is not an observation
+LIDAR_MM = 6.0  # from here up, whatever a pixel's spot touches in front fills it, so that figures swell into lumps
+SPOT_RADIUS = 0.4  # pixels
 CHUNK = 32_768  # voxels at a time, to stay in cache
 FAR = 1e6
 UNKNOWN_COLOUR = 110.0
@@ -65,7 +67,12 @@ def _look(world: World, low_mm: np.ndarray, voxel_mm: float, axes: np.ndarray, t
     row_starts = (corner @ axes).astype(np.float32) + np.arange(rows, dtype=np.float32)[:, None] * down
     starts = (row_starts[:, None] + np.arange(columns, dtype=np.float32)[:, None] * right).reshape(-1, 3)
     spans_mm = np.broadcast_to(ahead * np.float32(reach * voxel_mm), starts.shape)
-    depth = world.rays.first_hit(starts * np.float32(voxel_mm) + low_mm.astype(np.float32), spans_mm) * int(reach)
+    starts_mm = starts * np.float32(voxel_mm) + low_mm.astype(np.float32)
+    depth = world.rays.first_hit(starts_mm, spans_mm) * int(reach)
+    if voxel_mm >= LIDAR_MM:
+        for aside_mm in np.array([right, -right, down, -down]) * SPOT_RADIUS * voxel_mm:
+            beside = world.rays.first_hit(starts_mm + aside_mm, spans_mm) * int(reach)
+            depth = np.where(beside < depth - 1, beside, depth)
     hit = np.flatnonzero(np.isfinite(depth))
     x, y, z = ((starts[hit, axis] + depth[hit] * ahead[axis]).astype(np.intp) for axis in range(3))
     touched[x, y, z] = True
