@@ -1,0 +1,153 @@
+"""Models, units and terrain pieces as one game sees them."""
+
+import cmath
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from meshlos.errors import InputError
+from meshlos.geometry.shapes import Obstacle, Shape, place
+from meshlos.rules.facts import Fact, words_of
+from meshlos.rules.levels import Scale
+from meshlos.rules.values import Value, picks
+from meshlos.scene import Model, Piece, Unit
+
+Layer = tuple[Mapping[str, Value], frozenset[str]]  # stated facts, and the words among them and the traits
+
+
+@dataclass(frozen=True)
+class Lens:
+    """What a system reads of a thing."""
+
+    facts: Mapping[str, Fact]
+    scales: Sequence[Scale]
+    level_key: str
+
+
+class Body:
+    """One model or piece. Its facts come from the options first, then the thing itself, then its unit."""
+
+    def __init__(
+        self, thing: Model | Piece, unit: Unit | None, error_mm: float, lens: Lens, options: Mapping[str, Value]
+    ) -> None:
+        self.thing, self.unit, self.error_mm, self._lens, self.options = thing, unit, error_mm, lens, options
+        self.id, self.label = thing.id, thing.label
+        self.is_model = isinstance(thing, Model)
+        self.unit_id = unit.id if unit else thing.id
+        self.side = unit.side.casefold() if unit and unit.side else None
+        self.members: tuple[Body, ...] = (self,)
+        if isinstance(thing, Model):
+            self.centre, self.facing = place(thing.position_mm), cmath.exp(1j * math.radians(thing.facing_deg))
+            diameter_mm = thing.base.diameter_mm
+            self.shape = Shape((self.centre,), diameter_mm / 2) if diameter_mm else Shape.of(thing.outline)
+        else:
+            self.centre, self.facing = place(thing.outline.point_on_surface().coords[0]), 1 + 0j
+            self.shape = Shape.of(thing.outline)
+        self.obstacle = Obstacle(self.id, self.shape, error_mm)
+        self._values: dict[str, tuple[Value | None, bool]] = {}
+
+    def with_options(self, options: Mapping[str, Value]) -> "Body":
+        body = Body(self.thing, self.unit, self.error_mm, self._lens, {**options, **self.options})
+        body.shape, body.obstacle = self.shape, self.obstacle
+        return body
+
+    def is_friend_of(self, other: "Body") -> bool:
+        return self.unit_id == other.unit_id or (self.side is not None and self.side == other.side)
+
+    @cached_property
+    def _layers(self) -> list[Layer]:
+        holders = [self.thing, self.unit] if self.unit else [self.thing]
+        stated: list[tuple[tuple[str, ...], Mapping[str, Value]]] = [((), self.options)]
+        stated += [(holder.traits, holder.facts) for holder in holders]
+        return [(facts, words_of(traits, facts)) for traits, facts in stated if traits or facts]
+
+    def fact(self, name: str) -> tuple[Value | None, bool]:
+        """Its value, and whether anyone stated it."""
+        if (found := self._values.get(name)) is None:
+            found = self._values[name] = self._find(name)
+        return found
+
+    def _find(self, name: str) -> tuple[Value | None, bool]:
+        if name == "side":
+            return self.side and self.side.replace(" ", "-"), True
+        if name == "kind":
+            return self.thing.kind if isinstance(self.thing, Piece) else "model", True
+        fact = self._lens.facts[name]
+        try:
+            for stated, words in self._layers:
+                if (value := fact.value_in(name, stated, words)) is not None:
+                    return value, True
+        except InputError as error:
+            raise InputError(f"{self.id}: the fact {name!r}: {error}") from None
+        return fact.default_for(self._stated_words), False
+
+    @cached_property
+    def _stated_words(self) -> frozenset[str]:
+        kind = [self.thing.kind] if isinstance(self.thing, Piece) else []
+        return frozenset(kind).union(*(words for _, words in self._layers))
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """What selectors match: its kind, its traits, and its facts' values. Only terrain's defaults count."""
+        words, refused = set(self._stated_words), set()
+        for name, fact in self._lens.facts.items():
+            if (fact.of == "models") == self.is_model:
+                value, stated = self.fact(name)
+                refused |= set(fact.values) - {value} if value is not False else {name}
+                if value is not None and (stated or not self.is_model):
+                    words.add(name if value is True else str(value))
+                    words |= {word for word, limit in fact.over.items() if not isinstance(value, str) and value > limit}
+        return frozenset(words - refused) | {str(self.fact("kind")[0]), "model" if self.is_model else "terrain"}
+
+    @cached_property
+    def scale(self) -> Scale | None:
+        """What its level is inferred by; None if it declares one, or the game has none."""
+        if self._lens.level_key in self.thing.levels:
+            return None
+        mine = (scale for scale in self._lens.scales if (scale.of == "models") == self.is_model)
+        return next((scale for scale in mine if not scale.only or picks(scale.only, self.words)), None)
+
+    @cached_property
+    def height_mm(self) -> float:
+        return (self.thing.body_mm if isinstance(self.thing, Model) else None) or self.thing.height_mm
+
+    @cached_property
+    def level(self) -> int:
+        return self.scale.level_at(self.height_mm) if self.scale else self.thing.levels.get(self._lens.level_key, 0)
+
+    @cached_property
+    def point(self) -> Shape:
+        return Shape((self.centre,))
+
+    @cached_property
+    def _reach(self) -> tuple[float, float, float, float]:
+        return self.shape.extent(self.centre, self.facing.conjugate())
+
+    @property
+    def frontage_mm(self) -> float:
+        return self._reach[3] - self._reach[2]
+
+    @cached_property
+    def side_centres(self) -> tuple[Shape, ...]:
+        """The middles of its front, left, back and right."""
+        back, front, right, left = self._reach
+        along, across = (back + front) / 2, (right + left) / 2
+        local = (complex(front, across), complex(along, left), complex(back, across), complex(along, right))
+        return tuple(Shape((self.centre + self.facing * at,)) for at in local)
+
+    @property
+    def front_centre(self) -> complex:
+        return self.side_centres[0].corners[0]
+
+
+class Group(Body):
+    """Models of one unit as one screen: their convex hull."""
+
+    def __init__(self, members: tuple[Body, ...]) -> None:
+        first = members[0]
+        super().__init__(first.thing, first.unit, max(m.error_mm for m in members), first._lens, first.options)
+        self.id = self.label = first.unit_id
+        self.members = members
+        self.shape = Shape.around([member.shape for member in members])
+        self.obstacle = Obstacle(self.id, self.shape, self.error_mm)

@@ -1,0 +1,64 @@
+"""The types of clause that a rule file can use, by the name that it gives as `type`."""
+
+import importlib
+
+from meshlos.rules.clauses.base import Clause
+
+# A module is imported only when a system uses one of its types, which keeps a single check quick to start.
+TYPES = {
+    "lines": "preparing.Lines",
+    "grid": "preparing.Grid",
+    "counts-as": "preparing.CountsAs",
+    "elevation": "preparing.Elevation",
+    "doubt": "preparing.Doubt",
+    "units": "screens.Units",
+    "own-terrain": "screens.OwnTerrain",
+    "height-gap": "screens.HeightGap",
+    "overhead": "screens.Overhead",
+    "block": "screens.Block",
+    "obscure": "screens.Obscure",
+    "depth": "screens.Depth",
+    "deep": "screens.Deep",
+    "gap": "screens.Gap",
+    "square-lines": "squares.SquareLines",
+    "square-walls": "squares.SquareWalls",
+    "square-edges": "squares.SquareEdges",
+    "square-exception": "squares.SquareException",
+    "in-square": "squares.InSquare",
+    "corner-cover": "squares.CornerCover",
+    "rule": "logic.Rule",
+    "self": "logic.Itself",
+    "tally": "logic.Tally",
+    "share": "logic.Portion",
+    "reverse": "logic.Reverse",
+    "inside": "places.Inside",
+    "behind": "places.Behind",
+    "crossing": "places.Crossing",
+    "higher": "places.Higher",
+    "raised": "places.Raised",
+    "nearby": "places.Nearby",
+    "range": "reach.Range",
+    "arc": "reach.Arc",
+    "clock": "reach.Clock",
+    "priority": "reach.Priority",
+    "zone": "reach.Zone",
+    "fraction": "visibility.Fraction",
+    "unseen": "visibility.Unseen",
+    "weight": "effects.Weight",
+    "modifier": "effects.Modifier",
+    "terrain-modifier": "effects.TerrainModifier",
+    "roll": "effects.Roll",
+    "dice": "effects.Dice",
+    "chance": "effects.Chance",
+    "crossing-roll": "effects.CrossingRoll",
+    "change-die": "effects.ChangeDie",
+    "losses": "effects.Losses",
+    "range-band": "effects.RangeBand",
+    "note": "effects.Note",
+    "reaction": "reactions.Reaction",
+}
+
+
+def clause_type(name: str) -> type[Clause]:
+    module, _, attribute = TYPES[name].partition(".")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), attribute)

@@ -1,0 +1,241 @@
+"""Tests of range, arc and choice of target."""
+
+import cmath
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from meshlos.errors import InputError
+from meshlos.files.records import Folded
+from meshlos.geometry.lengths import EQUAL_MM
+from meshlos.geometry.views import entry_mm, outside_arc_mm
+from meshlos.rules.bodies import Body
+from meshlos.rules.clauses.base import AboutTerrain, Test
+from meshlos.rules.doubt import slack_by_shifting
+from meshlos.rules.facts import MissingFactError, length_of
+from meshlos.rules.trial import Finding, Trial
+from meshlos.rules.values import Count, FactKey, Length, Listed, spoken_length, spoken_measure
+
+Measure = Annotated[Literal["overhead", "direct"], Folded]
+HalfAngle = Annotated[float, Field(gt=0, le=180)]
+Band = Annotated[Literal["low", "same", "high"], Folded]
+BANDS = {"low": -1, "same": 0, "high": 1}
+MEASURED = {"overhead": "edge to edge from above", "direct": "edge to edge, height included"}
+
+
+def range_mm(trial: Trial, measure: str) -> tuple[float, Body, Body]:
+    """The shortest distance between the parties, and the two models that it joins."""
+    pairs = []
+    for shooter in trial.sight.lookers:
+        for target in trial.shot.targets:
+            rise_mm = shooter.thing.elevation_mm - target.thing.elevation_mm if measure == "direct" else 0.0
+            pairs.append((math.hypot(max(0.0, trial.layout.gap_mm(shooter, target)), rise_mm), shooter, target))
+    return pairs[0] if len(pairs) == 1 else min(pairs, key=lambda pair: pair[0])
+
+
+class Range(Test):
+    """The target is further than `over`, or no further than `within`. With neither, the test never holds."""
+
+    over_mm: Length | None = None
+    within_mm: Length | None = None
+    fact: FactKey | None = None  # a length that takes the place of `over`
+    steps_mm: Annotated[tuple[Length, ...], Listed] = ()  # what the fact's numbers 1, 2, ... stand for
+    bonus_mm: Length = 0.0  # added to `over`
+    measure: Measure = "overhead"
+
+    def find(self, trial: Trial) -> Finding | None:
+        limit_mm = self.within_mm if self.within_mm is not None else self._over_mm(trial)
+        if limit_mm is None:
+            return None
+        length_mm, shooter, target = range_mm(trial, self.measure)
+        is_within = trial.at_most(length_mm, limit_mm, shooter, target, "range")
+        if is_within != (self.within_mm is not None):
+            return None
+        limit = f"{'within' if is_within else 'beyond'} {spoken_length(limit_mm)}"
+        return Finding(f"{target.label} is {spoken_measure(length_mm)} away, {MEASURED[self.measure]}: {limit}.")
+
+    def _over_mm(self, trial: Trial) -> float | None:
+        stated = trial.value(self.fact) if self.fact else None
+        if stated is None:
+            return None if self.over_mm is None else self.over_mm + self.bonus_mm
+        if isinstance(stated, str) or not self.steps_mm:
+            return length_of(stated) + self.bonus_mm
+        if stated not in range(1, len(self.steps_mm) + 1):
+            raise InputError(f"the fact {self.fact!r} is {stated}. Give 1 to {len(self.steps_mm)}, or a length.")
+        return self.steps_mm[int(stated) - 1] + self.bonus_mm
+
+
+def _facing(trial: Trial) -> None:
+    """A scan cannot tell which way a model faces."""
+    if getattr(trial.shooter.thing, "facing_deg", None) == 0:
+        trial.assumed.append(f"{trial.shooter.id} faces along +X (facing 0), as a model does until its facing is set")
+
+
+def _in_arc(trial: Trial, target: Body, half_angle_deg: float, apex: str) -> bool:
+    shooter = trial.shooter
+    origin = shooter.centre if apex == "centre" else shooter.front_centre
+    front_mm = shooter.frontage_mm if apex == "front-corners" else 0.0
+    outside_mm = outside_arc_mm(target.shape, origin, shooter.facing, half_angle_deg, front_mm)
+    key, check = ("arc", target.id, half_angle_deg), f"lay the edge of {shooter.id}'s arc against {target.id}"
+    error_mm = shooter.error_mm + target.error_mm
+    return trial.call(key, outside_mm <= EQUAL_MM, abs(outside_mm), error_mm, target.id, check)
+
+
+class Arc(Test):
+    """No part of the target is in the shooter's front arc."""
+
+    half_angle_deg: HalfAngle
+    apex: Annotated[Literal["centre", "front-centre", "front-corners"], Folded] = "centre"
+
+    def find(self, trial: Trial) -> Finding | None:
+        if self.half_angle_deg == 180:
+            return None
+        if any(_in_arc(trial, target, self.half_angle_deg, self.apex) for target in trial.shot.targets):
+            return None
+        _facing(trial)
+        off_deg = abs(math.degrees(cmath.phase((trial.target.centre - trial.shooter.centre) / trial.shooter.facing)))
+        return Finding(f"{trial.name_of('target')} lies {off_deg:.0f}° off {trial.shooter.label}'s facing.")
+
+
+class Clock(Test):
+    """The target is in a cell of a template: a clock direction and an altitude band."""
+
+    hours: Annotated[tuple[Annotated[int, Field(ge=1, le=12)], ...], Listed]
+    bands: Annotated[tuple[Band, ...], Listed]
+    cells: Count | None = None  # at most this many away
+    altitude: Annotated[str, Folded] = "altitude"  # the fact that holds it
+
+    def find(self, trial: Trial) -> Finding | None:
+        shooter, target, grid = trial.shooter, trial.target, trial.grid
+        step = target.centre - shooter.centre
+        if grid:
+            own, other = trial.cell_of(shooter, grid), trial.cell_of(target, grid)
+            if self.cells is not None and grid.steps(own, other) > self.cells:
+                return None
+            step = grid.centre(other) - grid.centre(own) or step
+        hour = -cmath.phase(step / shooter.facing) * 6 / math.pi
+        on = [each for each in self.hours if abs((hour - each + 6) % 12 - 6) <= 0.5 + 1e-9]
+        if not on or (band := self._band(trial)) not in self.bands:
+            if not on:
+                _facing(trial)
+            return None
+        return Finding(f"{target.label} is at {shooter.label}'s {on[0]} o'clock, {band}.")
+
+    def _band(self, trial: Trial) -> str:
+        keys = (f"shooter.{self.altitude}", f"target.{self.altitude}")
+        own, other = values = [trial.value(key) for key in keys]
+        for key, value, counterpart in zip(keys, values, values[::-1], strict=True):
+            if value is None and isinstance(counterpart, int | float):
+                raise MissingFactError(key)
+        if own is None and other is None:
+            trial.assumed.append("neither has an altitude, so they are taken as level (our default)")
+        low, high = (BANDS.get(value, 0) if isinstance(value, str) else value or 0 for value in values)
+        return "same" if high == low else "high" if high > low else "low"
+
+
+class Priority(Test):
+    """Another enemy must be shot instead: one straight ahead, or else a nearer one in the arc."""
+
+    width_mm: Length | None = None  # of the strip straight ahead; by default the shooter's frontage
+    reach_mm: Length | None = None  # enemies further than this have no claim
+    half_angle_deg: HalfAngle
+    otherwise: Annotated[Literal["nearest", "first-touched"], Folded] = "nearest"
+    pairing: bool = False  # pass over an enemy that a friend has straight ahead, while another is free
+
+    def find(self, trial: Trial) -> Finding | None:
+        shooter, target, layout = trial.shooter, trial.target, trial.layout
+        near = (
+            layout.models if self.reach_mm is None else layout.figures.near(shooter.shape, shooter.shape, self.reach_mm)
+        )
+        enemies = [model for model in near if not model.is_friend_of(shooter) and model.id != target.id]
+        enemies = [
+            enemy for enemy in enemies if self.reach_mm is None or layout.gap_mm(shooter, enemy) <= self.reach_mm
+        ]
+        if not enemies:
+            return None
+
+        def claimant(shift_mm: float) -> Body | None:
+            chosen = self._choice(trial, [target, *enemies], shift_mm * 1j * shooter.facing)
+            return None if not chosen or any(each.unit_id == target.unit_id for each in chosen) else chosen[0]
+
+        error_mm = shooter.error_mm + max(model.error_mm for model in (target, *enemies))
+        slack_mm = trial.shot.kept.get(self.id)
+        if slack_mm is None:
+            most_mm = max(trial.enough_mm, error_mm)
+            slack_mm = trial.shot.kept[self.id] = slack_by_shifting(lambda by: claimant(by) is None, most_mm)
+        other, check = claimant(0.0), f"lay a strip straight ahead of {shooter.id}"
+        if not trial.call(("priority", self.id), other is not None, slack_mm, error_mm, shooter.id, check):
+            return None
+        _facing(trial)
+        other = other or enemies[0]
+        return Finding(f"{shooter.label} must shoot {other.label} first.", (other.id,))
+
+    def _first_touched(self, shooter: Body, enemies: list[Body], way: complex, shift: complex = 0j) -> list[Body]:
+        start, width_mm = shooter.front_centre + shift, self.width_mm or shooter.frontage_mm
+        return _least([(entry_mm(enemy.shape, start, way, width_mm - 4 * EQUAL_MM), enemy) for enemy in enemies])
+
+    def _choice(self, trial: Trial, enemies: list[Body], shift: complex) -> list[Body]:
+        """Those that may be shot: more than one where they tie. The first enemy is the target."""
+        shooter, target = trial.shooter, enemies[0]
+        if ahead := self._first_touched(shooter, enemies, shooter.facing, shift):
+            return ahead
+        if self.otherwise == "first-touched":
+            aim = target.centre - shooter.front_centre - shift
+            return self._first_touched(shooter, enemies, aim / abs(aim), shift) if aim else []
+        apex, front_mm = shooter.front_centre + shift, shooter.frontage_mm
+        in_arc = [
+            e
+            for e in enemies
+            if outside_arc_mm(e.shape, apex, shooter.facing, self.half_angle_deg, front_mm) <= EQUAL_MM
+        ]
+        if self.pairing and len(in_arc) > 1:
+            friends = [m for m in trial.layout.models if m.is_friend_of(shooter) and m.id != shooter.id]
+            taken = {e.id for friend in friends for e in self._first_touched(friend, enemies, friend.facing)}
+            in_arc = [enemy for enemy in in_arc if enemy.id not in taken] or in_arc
+        moved = type(shooter.shape)(tuple(corner + shift for corner in shooter.shape.corners), shooter.shape.radius_mm)
+        return _least([(moved.gap_mm(enemy.shape), enemy) for enemy in in_arc])
+
+
+def _least(scored: list[tuple[float, Body]]) -> list[Body]:
+    least = min((score for score, _ in scored), default=math.inf)
+    return sorted((body for score, body in scored if score <= least + EQUAL_MM < math.inf), key=lambda body: body.id)
+
+
+class Zone(AboutTerrain, Test):
+    """A strip from the shooter's front meets some terrain before it reaches the target."""
+
+    width_mm: Length
+    beyond_mm: Length | None = None  # and the target is more than this past where it enters
+
+    @model_validator(mode="after")
+    def _has_width(self) -> Self:
+        if self.width_mm < 1:
+            raise ValueError("width should be at least 1mm. Use a `crossing` clause for a line.")
+        return self
+
+    def find(self, trial: Trial) -> Finding | None:
+        shooter, target = trial.shooter, trial.target
+        near = trial.layout.terrain.near(shooter.shape, target.shape, self.width_mm + trial.layout.band_mm)
+        pieces = [piece for piece in near if self.picks(trial, piece) and not trial.is_in(shooter, piece)]
+        pieces = [piece for piece in pieces if piece.id != target.id and piece not in trial.supports(target)]
+        if not pieces:
+            return None
+        error_mm = max(shooter.error_mm, target.error_mm) + max(piece.error_mm for piece in pieces)
+        limit_mm = self.beyond_mm or 0.0
+
+        def past(shift_mm: float) -> tuple[float, Body]:
+            start, way, width_mm = shooter.front_centre, shooter.facing, self.width_mm - 4 * EQUAL_MM
+            if entry_mm(target.shape, start, way, width_mm) == math.inf and target.centre != start:
+                way = (target.centre - start) / abs(target.centre - start)
+            reach_mm = entry_mm(target.shape, start, way, width_mm)
+            met = [(reach_mm - entry_mm(p.shape, start + 1j * way * shift_mm, way, width_mm), p) for p in pieces]
+            return max(met, key=lambda each: (each[0], each[1].id))
+
+        past_mm, piece = past(0.0)
+        aside_mm = slack_by_shifting(lambda by: past(by)[0] > limit_mm + EQUAL_MM, max(trial.enough_mm, error_mm))
+        slack_mm, check = min(aside_mm, abs(past_mm - limit_mm)), f"lay {shooter.id}'s zone against {piece.id}"
+        if not trial.call(("zone", self.id), past_mm > limit_mm + EQUAL_MM, slack_mm, error_mm, piece.id, check):
+            return None
+        text = f"The zone meets {trial.described(piece)} {spoken_measure(past_mm)} before {target.label}."
+        return Finding(text, (piece.id,))

@@ -1,0 +1,253 @@
+"""Clauses that say what is in the way of a line, and what is not."""
+
+import math
+from typing import Annotated, Literal, Self
+
+import shapely
+from pydantic import Field, model_validator
+
+from meshlos.files.records import Folded
+from meshlos.geometry.corridor import Line
+from meshlos.geometry.lengths import EQUAL_MM
+from meshlos.geometry.shapes import Shape, place, polygons_in
+from meshlos.geometry.views import strip
+from meshlos.rules.bodies import Body
+from meshlos.rules.clauses.base import AboutTerrain, Clause, Side, Stage, is_on_side
+from meshlos.rules.sighting import Sighting
+from meshlos.rules.trial import Trial
+from meshlos.rules.values import Condition, Count, Length, Selector, picks, spoken_measure
+
+Entering = Annotated[Literal["never", "centre", "part", "whole"], Folded]
+
+
+class Units(Clause):
+    """Other models are screens."""
+
+    stage = Stage.SCREEN
+
+    side: Side = "any"
+    which: Condition = ()  # of `screen`
+    hull: bool = False  # a unit is one screen, with the gaps between its models
+    own_units: bool = False  # the shooter's and the target's own units count too
+    blocks: bool = True  # or else `block` and `obscure` clauses say what they do
+
+    def apply(self, trial: Trial) -> None:
+        sight, own = trial.sight, () if self.own_units else (trial.shooter.unit_id, trial.target.unit_id)
+        for body in sight.near("units" if self.hull else "figures"):
+            if body.unit_id not in own and is_on_side(self.side, body, trial.shooter):
+                members = [m for m in body.members if not self.which or trial.matching(self.which, m) is not None]
+                if members:
+                    screen = trial.layout.group(tuple(members))
+                    sight.units.append(screen)
+                    if self.blocks:
+                        sight.solid.append((self, screen))
+                    elif sight.is_in_the_way(screen):
+                        trial.cite(self.id)
+
+    def spares(self, trial: Trial, screen: Body, looker: Body, target: Body) -> bool:
+        return False
+
+
+class OwnTerrain(Clause):
+    """The pieces under the shooter and the target are not in the way."""
+
+    stage = Stage.WAIVE
+
+    on_top: bool = True
+    floors: Selector = ()  # pieces that are under whoever is in them, however low
+
+    def apply(self, trial: Trial) -> None:
+        for model in (*trial.sight.lookers, *trial.shot.targets):
+            under = trial.supports(model) if self.on_top else []
+            for piece, _ in trial.layout.around(model):
+                if piece.id in trial.sight.waived:
+                    continue
+                if piece in under or (picks(self.floors, piece.words) and trial.is_in(model, piece)):
+                    trial.sight.waive(self.id, piece)
+
+
+class HeightGap(Clause):
+    """Screens this many levels below the taller party are ignored."""
+
+    stage = Stage.WAIVE
+
+    gap: Count
+
+    def apply(self, trial: Trial) -> None:
+        least = max(trial.level(trial.shooter), trial.level(trial.target)) - self.gap + 1
+        for screen in trial.sight.screens() if least > 0 else ():
+            if not trial.is_at_least(screen, least):
+                trial.sight.waive(self.id, screen)
+
+
+class Overhead(Clause):
+    """Fire passes over some units, or over some terrain that neither party is in."""
+
+    stage = Stage.WAIVE
+
+    terrain: Selector = ()  # with none, it is about units
+    side: Side = "any"
+    which: Condition = ()
+    higher_mm: Length | None = None  # the shooter above the screen
+    beyond_mm: Length | None = None  # the target at least this far from the screen
+    nearer_higher: bool = False  # the screen nearer the higher party than the lower
+
+    def apply(self, trial: Trial) -> None:
+        for screen in trial.sight.screens():
+            counts = picks(self.terrain, screen.words) if self.terrain else screen.is_model
+            if counts and is_on_side(self.side, screen, trial.shooter) and self._passes_over(trial, screen):
+                trial.sight.waive(self.id, screen)
+
+    def _passes_over(self, trial: Trial, screen: Body) -> bool:
+        if self.which and trial.matching(self.which, screen) is None:
+            return False
+        if not screen.is_model and (trial.is_in(trial.shooter, screen) or trial.is_in(trial.target, screen)):
+            return False
+        if self.higher_mm is not None and not trial.is_higher(trial.shooter, screen, self.higher_mm):
+            return False
+        if self.beyond_mm is not None and trial.is_within(trial.target, screen, self.beyond_mm - 2 * EQUAL_MM):
+            return False
+        if self.nearer_higher:
+            low, high = sorted((trial.shooter, trial.target), key=lambda party: party.thing.elevation_mm)
+            nearer_mm = (trial.layout.gap_mm(low, screen) - trial.layout.gap_mm(high, screen)) / 2
+            error_mm = screen.error_mm + max(low.error_mm, high.error_mm)
+            check = f"measure whether {screen.id} is nearer {high.id} than {low.id}"
+            return trial.call(("nearer", screen.id), nearer_mm > EQUAL_MM, abs(nearer_mm), error_mm, screen.id, check)
+        return True
+
+
+class Obstruction(AboutTerrain, Clause):
+    stage = Stage.OBSTRUCT
+
+    units: bool = False  # units that are screens count too
+    into: Entering = "never"  # a piece is not in the way of a target that has this much of its base in it
+    out_of: Entering = "never"
+
+    def screens(self, trial: Trial) -> list[Body]:
+        return [
+            screen
+            for screen in trial.sight.screens()
+            if (self.units and self.fits(trial, screen) if screen.is_model else self.picks(trial, screen))
+        ]
+
+    def spares(self, trial: Trial, screen: Body, looker: Body, target: Body) -> bool:
+        return not screen.is_model and (
+            (self.out_of != "never" and trial.is_in(looker, screen, self.out_of))
+            or (self.into != "never" and trial.is_in(target, screen, self.into))
+        )
+
+
+class Block(Obstruction):
+    """A line that crosses one of these is blocked."""
+
+    def apply(self, trial: Trial) -> None:
+        trial.sight.solid += [(self, screen) for screen in self.screens(trial)]
+
+
+class Obscure(Obstruction):
+    """A line that crosses one of these is obscured, which `share` and `fraction` clauses can count."""
+
+    def apply(self, trial: Trial) -> None:
+        trial.sight.obscuring += [(self, screen) for screen in self.screens(trial)]
+
+
+class Depth(Obstruction):
+    """A line that crosses more than a length of these, in all, is blocked."""
+
+    over_mm: Length
+    around: Annotated[Literal["any", "shooter", "target", "either"], Folded] = "any"  # only pieces that they are in
+
+    def apply(self, trial: Trial) -> None:
+        if areas := self.screens(trial):
+            trial.sight.depths.append((self, areas, self.over_mm))
+
+    def spares(self, trial: Trial, screen: Body, looker: Body, target: Body) -> bool:
+        within = {"any": (), "shooter": (looker,), "target": (target,), "either": (looker, target)}[self.around]
+        if within and not any(trial.is_in(model, screen) for model in within):
+            return True
+        return super().spares(trial, screen, looker, target)
+
+
+class Deep(AboutTerrain, Clause):
+    """A model too far inside a piece has no line."""
+
+    stage = Stage.OBSTRUCT
+
+    parties: Annotated[Literal["target", "shooter", "both"], Folded] = "both"
+    over_mm: Length  # from its base to the nearest edge
+    openings: bool = False  # measure to the piece's doors and windows instead
+    shared: bool = False  # two models in one piece are not held to it
+    on_top: bool = True  # it holds for a model on top of the piece too
+
+    def apply(self, trial: Trial) -> None:
+        trial.sight.checks.append(self)
+
+    def stop(self, trial: Trial, looker: Body, target: Body, line: Line, solid: list[Body]) -> Sighting | None:
+        for role, model, other in (("target", target, looker), ("shooter", looker, target)):
+            for piece, _ in trial.layout.around(model) if self.parties in (role, "both") else ():
+                if not (self.picks(trial, piece) and trial.is_in(model, piece)):
+                    continue
+                if (self.shared and trial.is_in(other, piece)) or (not self.on_top and piece in trial.supports(model)):
+                    continue
+                if text := self._too_deep(trial, model, piece):
+                    return Sighting("blocked", None, ((self.id, piece),), text)
+        return None
+
+    def _too_deep(self, trial: Trial, model: Body, piece: Body) -> str | None:
+        if not self.openings:
+            depth = spoken_measure(trial.layout.inset_mm(piece, model))
+            deep = trial.is_deeper(model, piece, self.over_mm)
+            return f"{model.label} is {depth} inside {trial.described(piece)}." if deep else None
+        openings = getattr(piece.thing, "openings_mm", ())
+        away_mm = min((model.shape.gap_mm(Shape((place(at),))) for at in openings), default=math.inf)
+        if (
+            trial.at_most(away_mm if openings else 1e9, self.over_mm, model, piece, "distance to an opening")
+            and openings
+        ):
+            return None
+        where = "away from its openings" if openings else "which has no openings marked"
+        return f"{model.label} is inside {trial.described(piece)}, {where}."
+
+
+class Gap(Clause):
+    """A line between obstructions needs room: the sum of its clearances to the nearest one on each side."""
+
+    stage = Stage.PREPARE
+
+    width_mm: Length | None = None
+    frontages: Annotated[float, Field(gt=0, le=100)] | None = None  # of the shooter
+
+    @model_validator(mode="after")
+    def _one_measure(self) -> Self:
+        if (self.width_mm is None) == (self.frontages is None):
+            raise ValueError("give either `width` or `frontages`.")
+        return self
+
+    def _needed_mm(self, trial: Trial) -> float:
+        return self.width_mm or (self.frontages or 0) * trial.shooter.frontage_mm
+
+    def apply(self, trial: Trial) -> None:
+        trial.sight.band_mm += self._needed_mm(trial)
+        trial.sight.checks.append(self)
+
+    def stop(self, trial: Trial, looker: Body, target: Body, line: Line, solid: list[Body]) -> Sighting | None:
+        start, stop = line
+        if abs(stop - start) <= EQUAL_MM or len(solid) < 1:
+            return None
+        way, reach_mm = (stop - start) / abs(stop - start), trial.sight.band_mm
+        nearest = []
+        for side in (1j, -1j):
+            beside = strip(start + way * side * (reach_mm / 2 + EQUAL_MM), way, reach_mm, abs(stop - start)).core
+            parts = [(part, s) for s in solid for part in polygons_in(shapely.intersection(s.shape.polygon, beside))]
+            if not parts:
+                return None
+            clearances = [
+                (Shape(line).gap_mm(Shape.of(part) if not s.shape.radius_mm else s.shape), s) for part, s in parts
+            ]
+            nearest.append(min(clearances, key=lambda each: each[0]))
+        (left_mm, left), (right_mm, right) = nearest
+        if not trial.at_most(left_mm + right_mm, self._needed_mm(trial) - 4 * EQUAL_MM, left, right, "gap"):
+            return None
+        gap = spoken_measure(left_mm + right_mm)
+        text = f"The gap between {trial.described(left)} and {trial.described(right)} is {gap}."
+        return Sighting("blocked", None, ((self.id, left), (self.id, right)), text)

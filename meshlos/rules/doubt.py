@@ -1,0 +1,87 @@
+"""How near a verdict is to another, whatever the game.
+
+Every yes-or-no that a ruling takes from a measurement is a call, with the distance that would reverse it. The shot
+is judged again with near calls reversed, and only those that change the verdict count.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Hashable, Mapping
+from typing import NamedTuple
+
+from meshlos.geometry.lengths import MARGIN_CAP_MM
+
+MAX_DOUBT_RUNS = 64
+MAX_MARGIN_RUNS = 24
+
+Key = tuple[Hashable, ...]
+
+
+class Call(NamedTuple):
+    slack_mm: float
+    error_mm: float
+    thing: str  # what would have to move
+    check: str  # what to look at on the table
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.error_mm > 0 and self.slack_mm <= self.error_mm
+
+
+Calls = Mapping[Key, Call]
+Retrial = Callable[[frozenset[Key]], tuple[str, Calls]]  # the verdict, and the near calls met on the way
+
+
+def deciding_doubt(verdict: str, calls: Calls, retry: Retrial) -> Call | None:
+    """A call within its error that changes the verdict, alone or with others. Too many to try counts as doubt."""
+    queue = [(frozenset([key]), call) for key, call in _nearest_first(calls) if call.is_doubtful]
+    seen = {flipped for flipped, _ in queue}
+    for run, (flipped, call) in enumerate(queue):
+        if run == MAX_DOUBT_RUNS:
+            return call
+        other, more = retry(flipped)
+        if other != verdict:
+            return call
+        for key, further in _nearest_first(more):
+            if further.is_doubtful and (both := flipped | {key}) not in seen:
+                seen.add(both)
+                queue.append((both, max(call, further)))
+    return None
+
+
+def margin_mm(verdict: str, calls: Calls, retry: Retrial) -> float:
+    """The least slack that changes the verdict when the calls about one thing are reversed. It errs low."""
+    heap = [(call.slack_mm, order, frozenset([key]), key, call) for order, (key, call) in enumerate(calls.items())]
+    heapq.heapify(heap)
+    seen = {flipped for _, _, flipped, _, _ in heap}
+    for run in range(MAX_MARGIN_RUNS + 1):
+        slack_mm = heap[0][0] if heap else math.inf
+        if slack_mm >= MARGIN_CAP_MM or run == MAX_MARGIN_RUNS:
+            break
+        _, _, flipped, last, call = heapq.heappop(heap)
+        other, more = retry(flipped)
+        if other != verdict:
+            break
+        for key, further in more.items():
+            follows = further.thing == call.thing and (key not in calls or key[0] == last[0])
+            if follows and (both := flipped | {key}) not in seen:
+                heapq.heappush(heap, (max(slack_mm, further.slack_mm), len(seen), both, key, further))
+                seen.add(both)
+    return min(slack_mm, MARGIN_CAP_MM)
+
+
+def slack_by_shifting(holds_at: Callable[[float], bool], most_mm: float) -> float:
+    """The least sideways shift, either way, that changes a test with no slack of its own."""
+    holds, slack_mm = holds_at(0.0), math.inf
+    for way in (1, -1) if most_mm else ():
+        near_mm, far_mm = 0.0, min(most_mm, slack_mm)
+        if holds_at(way * far_mm) != holds:
+            while far_mm - near_mm > 0.2:
+                middle_mm = (near_mm + far_mm) / 2
+                near_mm, far_mm = (middle_mm, far_mm) if holds_at(way * middle_mm) == holds else (near_mm, middle_mm)
+            slack_mm = near_mm
+    return slack_mm
+
+
+def _nearest_first(calls: Calls) -> list[tuple[Key, Call]]:
+    return sorted(calls.items(), key=lambda each: each[1])

@@ -1,0 +1,179 @@
+"""The measurements of one shot. Each yes-or-no is noted as a call, so that near ones can be tried both ways."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+from meshlos.geometry.corridor import Corridor, Line, Passage
+from meshlos.geometry.depth import cross
+from meshlos.geometry.grids import Cell, Lattice
+from meshlos.geometry.lengths import EQUAL_MM
+from meshlos.geometry.shapes import Shape
+from meshlos.rules.bodies import Body
+from meshlos.rules.doubt import Call, Key
+from meshlos.rules.layout import Layout
+from meshlos.rules.values import spoken_length, spoken_list
+
+RAISED_MM = 8.0  # lower than this above a piece's foot is its base plate or ground floor, not on top of it
+HOVER_MM = 15.0  # higher than this above a piece's top is over it, not on it
+
+Extent = Literal["centre", "part", "whole"]
+Lines = Literal["any", "every", "centre"]
+
+
+class Measures:
+    def __init__(self, layout: Layout, enough_mm: float, flipped: frozenset[Key]) -> None:
+        self.layout = layout
+        self.enough_mm = enough_mm  # calls with more slack than this, and than their error, are not noted
+        self.flipped = flipped
+        self.calls: dict[Key, Call] = {}
+        self.near_misses = 0  # limits that were only just met or missed
+        self.benefit_mm = 0.0  # of the doubt, to the target
+
+    def call(self, key: Key, holds: bool, slack_mm: float, error_mm: float, thing: str, check: str) -> bool:
+        if slack_mm < self.enough_mm or slack_mm <= error_mm:
+            if key in self.flipped:
+                return not holds
+            self.calls[key] = Call(slack_mm, error_mm, thing, check)
+        return holds
+
+    def at_most(self, length_mm: float, limit_mm: float, one: Body, other: Body, what: str) -> bool:
+        """Whether a length between two things is within a limit, inclusive. The scale's error grows with it."""
+        holds, slack_mm = length_mm <= limit_mm + EQUAL_MM, abs(length_mm - limit_mm)
+        error_mm = one.error_mm + other.error_mm + self.layout.scale_error * abs(length_mm)
+        self.near_misses += slack_mm < max(limit_mm, self.layout.band_mm) / 2
+        if slack_mm >= self.enough_mm and slack_mm > error_mm:
+            return holds
+        check = f"measure the {what} between {one.id} and {other.id} against {spoken_length(limit_mm)}"
+        return self.call((what, *sorted((one.id, other.id)), limit_mm), holds, slack_mm, error_mm, other.id, check)
+
+    def is_within(self, one: Body, other: Body, limit_mm: float) -> bool:
+        return self.at_most(self.layout.gap_mm(one, other), limit_mm, one, other, "distance")
+
+    def is_higher(self, one: Body, other: Body, by_mm: float) -> bool:
+        rise_mm = one.thing.elevation_mm - other.thing.elevation_mm
+        holds, error_mm = rise_mm >= by_mm - EQUAL_MM, one.error_mm + other.error_mm
+        check = f"measure whether {one.id} stands {spoken_length(by_mm)} higher than {other.id}"
+        return self.call(("rise", one.id, other.id, by_mm), holds, abs(rise_mm - by_mm), error_mm, one.id, check)
+
+    def is_in(self, body: Body, piece: Body, by: Extent = "centre", benefit_mm: float = 0.0) -> bool:
+        if by == "whole":
+            depth_mm = self.layout.inset_mm(piece, body)
+        elif by == "part":
+            depth_mm = -self.layout.gap_mm(body, piece)
+        else:
+            for near, depth_mm in self.layout.around(body):  # noqa: B007 (the loop finds depth_mm)
+                if near is piece:
+                    break
+            else:
+                return False
+        depth_mm += benefit_mm
+        key, check = ("in", body.id, piece.id, by), f"look whether {body.id} is in {piece.id}"
+        return self.call(key, depth_mm >= -EQUAL_MM, abs(depth_mm), body.error_mm + piece.error_mm, piece.id, check)
+
+    def is_deeper(self, body: Body, piece: Body, limit_mm: float) -> bool:
+        """Whether its base is further than a limit from the nearest edge of a piece that it is in."""
+        return not self.at_most(self.layout.inset_mm(piece, body), limit_mm, body, piece, "depth")
+
+    def supports(self, body: Body) -> list[Body]:
+        """The pieces that it stands on, from the top down."""
+        found, foot_mm = [], body.thing.elevation_mm
+        for piece, depth_mm in self.layout.around(body):
+            under = piece.thing
+            raised_mm = foot_mm - under.elevation_mm - min(RAISED_MM, under.height_mm / 2)
+            spare_mm = min(depth_mm, raised_mm, under.top_mm + HOVER_MM - foot_mm)
+            key, check = ("on", body.id, piece.id), f"look whether {body.id} stands on {piece.id}"
+            if self.call(key, spare_mm >= -EQUAL_MM, abs(spare_mm), body.error_mm + piece.error_mm, piece.id, check):
+                found.append(piece)
+                foot_mm = under.elevation_mm
+        return found
+
+    def reaches_level(self, body: Body, level: int) -> bool:
+        """Whether its own level is at least this. An inferred one is only as sure as the height."""
+        holds = body.level >= level
+        if body.scale is None:
+            return holds
+        slack_mm = abs(body.height_mm - body.scale.edge_mm(level))
+        error_mm = body.error_mm + self.layout.scale_error * body.height_mm
+        if slack_mm >= self.enough_mm and slack_mm > error_mm:
+            return holds
+        check = f"{body.id} is {body.height_mm:.1f} mm tall, near the edge of a band: agree its level and declare it"
+        return self.call(("level", body.id, level), holds, slack_mm, error_mm, body.id, check)
+
+    def own_level(self, body: Body) -> int:
+        level = body.level
+        if body.scale:
+            while self.reaches_level(body, level + 1):
+                level += body.scale.step
+            while level > 0 and not self.reaches_level(body, level):
+                level -= body.scale.step
+        return level
+
+    def cell_of(self, body: Body, lattice: Lattice, shift: complex = 0j) -> Cell:
+        own = lattice.cell_at(body.centre + shift)
+        error_mm = body.error_mm + self.layout.scale_error * abs(body.centre - lattice.origin)
+        for cell, slack_mm in lattice.neighbours(body.centre + shift):
+            if self.call(
+                ("cell", body.id, cell), False, slack_mm, error_mm, body.id, f"look which cell {body.id} is in"
+            ):
+                return cell
+        return own
+
+    def corridor(self, one: Body, other: Body, start: Shape | None = None, stop: Shape | None = None) -> Corridor:
+        return self.layout.corridor(start or one.shape, stop or other.shape, max(one.error_mm, other.error_mm))
+
+    def passage(self, corridor: Corridor, screens: Sequence[Body]) -> tuple[bool, Passage]:
+        """Whether some line of the corridor gets past all the screens, and the best line."""
+        obstacles = tuple([screen.obstacle for screen in screens])
+        passage = corridor.passage(obstacles, self.enough_mm + self.benefit_mm)
+        spare_mm = (passage.slack_mm if passage.is_open else -passage.slack_mm) - self.benefit_mm
+        holds = spare_mm > EQUAL_MM if self.benefit_mm else passage.is_open
+        if passage.names:
+            key, thing = ("line", corridor.first.corners[0], corridor.second.corners[0], obstacles), passage.names[0]
+            check = f"lay a straight edge from base to base past {' and '.join(passage.names)}"
+            holds = self.call(key, holds, abs(spare_mm), passage.error_mm, thing, check)
+        return holds, passage
+
+    def depth(
+        self, corridor: Corridor, areas: list[Body], limit_mm: float, screens: list[Body]
+    ) -> tuple[bool, float, Line]:
+        """Whether a line past the screens crosses no more than a limit of the areas; how much; and that line."""
+        pieces, obstacles = tuple(area.obstacle for area in areas), tuple(screen.obstacle for screen in screens)
+        error_mm = corridor.error_mm + max(area.error_mm for area in areas) + self.layout.scale_error * limit_mm
+        enough_mm = max(self.enough_mm, math.floor(2 * error_mm + 1) / 2 if error_mm else 0.0)
+        key = ("depth", corridor, pieces, limit_mm, obstacles, enough_mm)
+        crossing = self.layout.kept(key, cross, corridor, pieces, limit_mm, obstacles, enough_mm)
+        passes = crossing.passes
+        if crossing.slack_mm < enough_mm:
+            check = f"measure the depth of {spoken_list(area.id for area in areas)} against {spoken_length(limit_mm)}"
+            passes = self.call(key, passes, crossing.slack_mm, error_mm, areas[0].id, check)
+        return passes, crossing.depth_mm, crossing.line
+
+    def crosses(self, one: Body, other: Body, screen: Body, lines: Lines) -> bool:
+        """Whether any line, every line or the centre line between two bases crosses the screen."""
+        if lines != "any":
+            ends = (one.point, other.point) if lines == "centre" else ()
+            return not self.passage(self.corridor(one, other, *ends), [screen])[0]
+        corridor = self.corridor(one, other)
+        error_mm = screen.error_mm + corridor.error_mm
+        clearance_mm = (
+            corridor.clearance_mm(screen.shape) if corridor.is_near(screen.shape, self.layout.band_mm) else None
+        )
+        if clearance_mm is None:
+            return False
+        for end in (one, other) if clearance_mm >= -EQUAL_MM else ():
+            # Lines also cross what lies under a base, but a base that only touches may be measured as overlapping.
+            if self.layout.gap_mm(end, screen) <= 0 and (overlap_mm := _overlap_mm(end, screen) - error_mm) > EQUAL_MM:
+                clearance_mm = -overlap_mm
+        key, check = (
+            ("crossed", one.id, other.id, screen.id),
+            f"look whether any line between the bases clips {screen.id}",
+        )
+        return self.call(key, clearance_mm < -EQUAL_MM, abs(clearance_mm), error_mm, screen.id, check)
+
+
+def _overlap_mm(base: Body, screen: Body) -> float:
+    if base.shape.radius_mm:
+        return screen.shape.depth_mm(base.centre) + base.shape.radius_mm
+    shared = base.shape.polygon & screen.shape.polygon
+    return float(2 * shared.area / shared.length) if shared.area else 0.0

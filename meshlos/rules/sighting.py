@@ -1,0 +1,196 @@
+"""The best line to each target model, past whatever the clauses have put in its way."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+from meshlos.geometry.corridor import Corridor, Line
+from meshlos.geometry.shapes import Shape
+from meshlos.rules.bodies import Body
+from meshlos.rules.values import spoken_list, spoken_measure
+
+if TYPE_CHECKING:
+    from meshlos.rules.trial import Trial
+
+State = Literal["open", "obscured", "blocked"]
+Start = Literal["base", "centre", "front-centre", "widest"]
+Stop = Literal["base", "centre", "side-centres"]
+RANK = {"open": 0, "obscured": 1, "blocked": 2}
+
+
+class Sighting(NamedTuple):
+    state: State
+    line: Line | None = None
+    causes: tuple[tuple[str, Body], ...] = ()  # clause and screen
+    text: str = ""
+    corridor: Corridor | None = None
+
+
+class Hindering(Protocol):
+    """A clause that puts screens in the way."""
+
+    @property
+    def id(self) -> str: ...
+    def spares(self, trial: "Trial", screen: Body, looker: Body, target: Body) -> bool: ...
+
+
+class Check(Protocol):
+    """A clause that can stop a line which the screens let through."""
+
+    def stop(self, trial: "Trial", looker: Body, target: Body, line: Line, solid: list[Body]) -> Sighting | None: ...
+
+
+class Tracer(Protocol):
+    """A clause that finds lines in its own way."""
+
+    def trace(self, trial: "Trial", looker: Body, target: Body) -> Sighting: ...
+
+
+class Sight:
+    def __init__(self, trial: "Trial") -> None:
+        self._trial = trial
+        self.lookers = trial.shot.shooters
+        self.start: Start = "base"
+        self.stop: Stop = "base"
+        self.decides = True  # no line at all is `blocked`, with no clause to say so
+        self.band_mm = trial.layout.band_mm
+        self.units: list[Body] = []  # other models and units that count as screens
+        self.waived: set[str] = set()
+        self.solid: list[tuple[Hindering, Body]] = []
+        self.obscuring: list[tuple[Hindering, Body]] = []
+        self.depths: list[tuple[Hindering, list[Body], float]] = []
+        self.checks: list[Check] = []
+        self.tracer: Tracer | None = None
+        self.found: list[Sighting] | None = None
+        self._arranged = False
+
+    @cached_property
+    def ends(self) -> tuple[Body, Body]:
+        """The lookers as one, and the targets as one."""
+        layout = self._trial.layout
+        return layout.group(self.lookers), layout.group(self._trial.shot.targets)
+
+    def near(self, crowd: Literal["terrain", "figures", "units"]) -> list[Body]:
+        """Those of the table's pieces, models or units that could bear on a line."""
+        shot, key = self._trial.shot, (crowd, self.band_mm, len(self.lookers))
+        if (found := shot.kept.get(key)) is None:
+            one, other = self.ends
+            corridor = self._trial.corridor(one, other)
+            around = getattr(shot.layout, crowd).near(one.shape, other.shape, self.band_mm)
+            beside = (body for body in around if body.id not in (one.id, other.id))
+            found = shot.kept[key] = [body for body in beside if corridor.is_near(body.shape, self.band_mm)]
+        return found
+
+    def is_in_the_way(self, screen: Body) -> bool:
+        return self._trial.corridor(*self.ends).is_near(screen.shape, 0.0)
+
+    def screens(self) -> list[Body]:
+        return [screen for screen in (*self.near("terrain"), *self.units) if screen.id not in self.waived]
+
+    def waive(self, clause_id: str, screen: Body) -> None:
+        self.waived.add(screen.id)
+        if self.is_in_the_way(screen):
+            self._trial.cite(clause_id, screen.id)
+
+    def arrange(self) -> None:
+        """Let the clauses say what is in the way."""
+        if not self._arranged:
+            self._arranged = True
+            self._trial.apply(self._trial.system.stages.arranging)
+
+    def sightings(self) -> list[Sighting]:
+        """One for each target model."""
+        if self.found is None:
+            self.arrange()
+            self.found = [self._best_to(target) for target in self._trial.shot.targets]
+        return self.found
+
+    def all_blocked(self) -> bool:
+        return all(sighting.state == "blocked" for sighting in self.sightings())
+
+    def hindering(self, listed: list[tuple[Hindering, Body]], looker: Body, target: Body) -> dict[Body, str]:
+        """The screens that count between two models, each with the first clause that says so."""
+        found: dict[Body, str] = {}
+        for clause, screen in listed:
+            counts = screen not in found and screen.id not in self.waived
+            if counts and not clause.spares(self._trial, screen, looker, target):
+                found[screen] = clause.id
+        return found
+
+    def _best_to(self, target: Body) -> Sighting:
+        best = None
+        for looker in self.lookers:
+            sighting = self.tracer.trace(self._trial, looker, target) if self.tracer else self._between(looker, target)
+            if best is None or RANK[sighting.state] < RANK[best.state]:
+                best = sighting
+            if best.state == "open":
+                break
+        assert best is not None
+        return best
+
+    def _between(self, looker: Body, target: Body) -> Sighting:
+        each = [self._along(looker, target, start, stop) for start, stop in self._anchors(looker, target)]
+        return (
+            each[0] if len(each) == 1 else (max if self.start == "widest" else min)(each, key=lambda s: RANK[s.state])
+        )
+
+    def _anchors(self, looker: Body, target: Body) -> list[tuple[Shape, Shape]]:
+        trial = self._trial
+        if self.start == "widest":
+            corridor = trial.corridor(looker, target)
+            sides = [side if corridor.first is looker.shape else side[::-1] for side in corridor.sides]
+            points = [(Shape((start,)), Shape((stop,))) for start, stop in sides]
+            return trial.layout.kept(("widest", looker.shape, target.shape), list, points)
+        start = (
+            looker.shape if self.start == "base" else looker.point if self.start == "centre" else looker.side_centres[0]
+        )
+        if self.stop == "side-centres":
+            return [(start, stop) for stop in target.side_centres]
+        return [(start, target.shape if self.stop == "base" else target.point)]
+
+    def _along(self, looker: Body, target: Body, start: Shape, stop: Shape) -> Sighting:
+        trial = self._trial
+        corridor, solid = trial.corridor(looker, target, start, stop), self.hindering(self.solid, looker, target)
+        sighting = self._past(corridor, solid, looker, target)
+        if sighting.state == "blocked" or sighting.line is None:
+            return sighting
+        for check in self.checks:
+            if stopped := check.stop(trial, looker, target, sighting.line, list(solid)):
+                return stopped._replace(corridor=corridor)
+        if self.obscuring and (obscuring := self.hindering(self.obscuring, looker, target)):
+            clear = self._past(corridor, obscuring | solid, looker, target)
+            if clear.state == "blocked":
+                causes = tuple(cause for cause in clear.causes if cause[1] not in solid) or clear.causes
+                clear = Sighting("obscured", sighting.line, causes, clear.text, corridor)
+            sighting = clear
+        if sighting.line and corridor.first is not start:
+            return sighting._replace(line=(sighting.line[1], sighting.line[0]))
+        return sighting
+
+    def _past(self, corridor: Corridor, solid: dict[Body, str], looker: Body, target: Body) -> Sighting:
+        trial = self._trial
+        screens = sorted(solid, key=_id)
+        is_open, passage = trial.passage(corridor, screens)
+        if not is_open:
+            causes = tuple((solid[screen], screen) for screen in screens if screen.id in passage.names)
+            crossed = spoken_list([trial.described(screen) for _, screen in causes], "or")
+            is_one_line = self.start != "base" and self.stop == "centre"
+            lines = "A line" if self.start == "widest" else "The line" if is_one_line else "Every line"
+            text = f"{lines} from {looker.label} to {trial.described(target)} crosses {crossed}."
+            return Sighting("blocked", None, causes, text, corridor)
+        line = passage.line
+        for clause, listed, limit_mm in self.depths:
+            areas = [area for area in listed if area not in solid and not clause.spares(trial, area, looker, target)]
+            if areas := [area for area in areas if corridor.is_near(area.shape, self.band_mm)]:
+                passes, depth_mm, line = trial.depth(corridor, areas, limit_mm, screens)
+                if not passes:
+                    crossed_areas = [area for area in areas if corridor.clearance_mm(area.shape) < 0] or areas
+                    text = (
+                        f"The best line from {looker.label} to {trial.described(target)} crosses "
+                        f"{spoken_measure(depth_mm)} of {spoken_list(map(trial.described, crossed_areas))}."
+                    )
+                    return Sighting("blocked", None, tuple((clause.id, area) for area in crossed_areas), text, corridor)
+        return Sighting("open", line, corridor=corridor)
+
+
+def _id(body: Body) -> str:
+    return body.id

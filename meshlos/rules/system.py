@@ -1,0 +1,105 @@
+"""A game's rules, loaded and checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from meshlos.rules.bodies import Lens
+from meshlos.rules.clauses.base import Clause, Stage, Test
+from meshlos.rules.facts import Fact
+from meshlos.rules.levels import Scale
+from meshlos.rules.values import Length, Sourced
+from meshlos.scene.fields import Text
+
+
+class NamedLength(Sourced):
+    value_mm: Length
+    text: Text
+
+
+class Setting(NamedTuple):
+    """One value of a system, as `--set` names it."""
+
+    key: str
+    value: str
+    source: str
+
+
+class Stages(NamedTuple):
+    about_itself: tuple[Test, ...]
+    preparing: tuple[Clause, ...]
+    refusing: tuple[Test, ...]
+    arranging: tuple[Clause, ...]
+    blocking: tuple[Test, ...]
+    covering: tuple[Test, ...]
+    effects: tuple[Clause, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class RuleSystem:
+    id: str
+    name: str
+    summary: str
+    judges_units: bool
+    level_name: str | None  # the game's own word: Size, Height
+    level_key: str | None  # its key in a thing's `levels`
+    clauses: tuple[Clause, ...]
+    facts: Mapping[str, Fact]
+    lengths: Mapping[str, NamedLength]
+    scales: Mapping[str, Scale]
+    full_ids: Mapping[str, str]  # by a clause's own id: prefixed with the system that brought it
+    settings: Mapping[str, tuple[Setting, ...]]  # by a clause's own id
+    omits: tuple[str, ...] = ()  # what the game has and these rules leave out
+
+    def __repr__(self) -> str:
+        return f"RuleSystem({self.id!r})"
+
+    @cached_property
+    def by_id(self) -> dict[str, Clause]:
+        return {clause.id: clause for clause in self.clauses if clause.enabled}
+
+    @cached_property
+    def tests(self) -> dict[str, Test]:
+        return {name: clause for name, clause in self.by_id.items() if isinstance(clause, Test)}
+
+    @cached_property
+    def stages(self) -> Stages:
+        ordered = sorted(self.by_id.values(), key=lambda clause: clause.stage)
+        tests = [test for test in self.tests.values() if test.type != "self"]
+
+        def staged(first: Stage, last: Stage) -> tuple[Clause, ...]:
+            return tuple(clause for clause in ordered if first <= clause.stage <= last)
+
+        return Stages(
+            about_itself=tuple(test for test in self.tests.values() if test.type == "self"),
+            preparing=staged(Stage.PREPARE, Stage.PREPARE),
+            refusing=tuple(test for test in tests if test.verdict == "ineligible"),
+            arranging=staged(Stage.SCREEN, Stage.OBSTRUCT),
+            blocking=tuple(test for test in tests if test.verdict == "blocked"),
+            covering=tuple(test for test in tests if test.verdict in ("cover", "clear")),
+            effects=staged(Stage.EFFECT, Stage.TOTAL),
+        )
+
+    @cached_property
+    def lens(self) -> Lens:
+        return Lens(self.facts, tuple(self.scales.values()), self.level_key or "")
+
+    @cached_property
+    def uses_true_sight(self) -> bool:
+        return any(clause.type == "unseen" for clause in self.by_id.values())
+
+    @cached_property
+    def only_leader_looks(self) -> bool:
+        return any(clause.type == "lines" and getattr(clause, "leader", False) for clause in self.by_id.values())
+
+    @property
+    def traits(self) -> tuple[str, ...]:
+        """The yes-or-no facts that it reads of models and units."""
+        return tuple(name for name, fact in self.facts.items() if fact.type == "flag" and fact.of == "models")
+
+    @property
+    def terrain_traits(self) -> tuple[str, ...]:
+        """The words that it reads of terrain, besides kinds."""
+        facts = [(name, fact) for name, fact in self.facts.items() if fact.of == "terrain"]
+        return tuple(w for name, fact in facts for w in ([name] if fact.type == "flag" else [*fact.values, *fact.over]))

@@ -1,0 +1,221 @@
+"""One run of a system's clauses over one shot."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from meshlos.geometry.grids import Lattice
+from meshlos.rules.bodies import Body
+from meshlos.rules.doubt import Key
+from meshlos.rules.eyes import Eyes
+from meshlos.rules.facts import MissingFactError
+from meshlos.rules.layout import Layout
+from meshlos.rules.measures import Measures
+from meshlos.rules.ruling import Effect, Verdict
+from meshlos.rules.sighting import Sight
+from meshlos.rules.values import Alternatives, Selector, Value, picks
+
+if TYPE_CHECKING:
+    from meshlos.rules.clauses.base import Clause, Test
+    from meshlos.rules.system import RuleSystem
+
+
+class Finding(NamedTuple):
+    """Why a clause applied."""
+
+    text: str = ""
+    things: tuple[str, ...] = ()
+    because: tuple[str, ...] = ()  # the tests and facts that its conditions named
+
+
+@dataclass(eq=False)
+class Shot:
+    """What all the runs over one shot share. The leaders come first."""
+
+    system: "RuleSystem"
+    layout: Layout
+    eyes: Eyes | None
+    shooters: tuple[Body, ...]
+    targets: tuple[Body, ...]
+    enough_mm: float
+    kept: dict[Hashable, Any]
+
+
+class Trial(Measures):
+    def __init__(self, shot: Shot, flipped: frozenset[Key] = frozenset()) -> None:
+        super().__init__(shot.layout, shot.enough_mm, flipped)
+        self.shot, self.system = shot, shot.system
+        self.shooter, self.target = shot.shooters[0], shot.targets[0]
+        self.sight = Sight(self)
+        self.grid: Lattice | None = None
+        self.lifts: list[tuple[str, Selector]] = []  # the terrain whose level adds to whatever stands on it
+        self.counts_as: dict[str, Value] = {}
+        self.verdict: Verdict = "clear"
+        self.findings: dict[str, Finding | None] = {}
+        self.deciding: list[str] = []  # the clauses that gave the verdict
+        self.cited: dict[str, tuple[str, ...]] = {}  # others that bore on it, with the things concerned
+        self.consulted: list[str] = []  # those that only just failed to
+        self.effects: list[Effect] = []
+        self.levels: dict[str, int] = {}
+        self.assumed: list[str] = []
+        self.needs: str | None = None
+
+    def run(self) -> Verdict:
+        try:
+            self._judge()
+        except MissingFactError as missing:
+            self.verdict, self.needs = "needs-input", missing.key
+        return self.verdict
+
+    def _judge(self) -> None:
+        stages = self.system.stages
+        if self.shooter.id == self.target.id:
+            self.verdict = "ineligible"
+            self._settle(stages.about_itself)
+            return
+        self.apply(stages.preparing)
+        if self._settle(stages.refusing):
+            return
+        if self.sight.decides and self.sight.all_blocked():
+            self.verdict = "blocked"
+            return
+        if self._settle(stages.blocking):
+            return
+        self._settle(stages.covering)
+        self.apply(stages.effects)
+
+    def _settle(self, tests: "tuple[Test, ...]") -> bool:
+        for test in tests:
+            if self.holds(test) and test.verdict:
+                self.verdict = test.verdict
+                self.deciding.append(test.id)
+                return True
+        return False
+
+    def apply(self, clauses: "tuple[Clause, ...]") -> None:
+        for clause in clauses:
+            because = self.admits(clause) if clause.when or clause.unless else ()
+            if because is not None:
+                self.findings[clause.id] = Finding(because=because)
+                clause.apply(self)
+
+    def holds(self, test: "Test") -> bool:
+        if test.id not in self.findings:
+            misses = self.near_misses
+            try:
+                because = self.admits(test) if test.when or test.unless else ()
+            except MissingFactError:
+                if test.find(self):
+                    raise
+                because = None
+            found = None if because is None else test.find(self)
+            self.findings[test.id] = (
+                Finding(found.text, found.things, found.because + because) if found and because else found
+            )
+            if not found and self.near_misses > misses:
+                self.consulted.append(test.id)
+        return self.findings[test.id] is not None
+
+    def admits(self, clause: "Clause") -> tuple[str, ...] | None:
+        """The keys that let a clause apply, or None if its conditions rule it out."""
+        because = self.matching(clause.when) if clause.when else ()
+        return None if because is None or self.matching(clause.unless) is not None else because
+
+    def matching(self, condition: Alternatives, screen: Body | None = None) -> tuple[str, ...] | None:
+        """The keys of the first table whose terms all hold. A missing fact matters only if the rest leave it open."""
+        missing = None
+        for terms in condition:
+            unknown = None
+            for key, wanted in terms:
+                try:
+                    if self.value(key, screen) not in wanted:
+                        break
+                except MissingFactError as error:
+                    unknown = error
+            else:
+                if unknown is None:
+                    return tuple([key for key, _ in terms])
+                missing = unknown
+        if missing:
+            raise missing
+        return None
+
+    def value(self, key: str, screen: Body | None = None) -> Value | None:
+        """Of `cover`, of a test by its id, or of a fact such as `target.prone`."""
+        role, _, name = key.partition(".")
+        if not name:
+            if key == "cover":
+                return self.verdict == "cover"
+            test = self.system.tests.get(key)
+            return test is not None and self.holds(test)
+        if key in self.counts_as:
+            return self.counts_as[key]
+        value = (screen if screen and role == "screen" else self.party(role)).fact(name)[0]
+        if value is None and name in self.system.facts and self.system.facts[name].needed:
+            raise MissingFactError(key)
+        return value
+
+    def number(self, key: str | None) -> float | None:
+        """A fact that an effect computes with."""
+        value = self.value(key) if key else None
+        if key and value is not None:
+            self.assume(key)
+        return None if value is None or isinstance(value, str) else value
+
+    def assume(self, key: str) -> None:
+        """Say so, if a fact was left at a default."""
+        role, _, name = key.partition(".")
+        if role != "screen" and key not in self.counts_as:
+            value, stated = self.party(role).fact(name)
+            if value not in (None, False) and not stated:
+                self.assumed.append(f"{key} is taken as {str(value).lower()} (our default)")
+
+    def party(self, role: str) -> Body:
+        return self.shooter if role == "shooter" else self.target
+
+    def members(self, role: str) -> tuple[Body, ...]:
+        return self.shot.shooters if role == "shooter" else self.shot.targets
+
+    def name_of(self, role: str) -> str:
+        members = self.members(role)
+        return members[0].label if len(members) == 1 else members[0].unit_id
+
+    def cite(self, clause_id: str, *things: str) -> None:
+        self.cited[clause_id] = self.cited.get(clause_id, ()) + things
+
+    def lift(self, body: Body) -> int:
+        """What the terrain under a body adds to its level."""
+        added = 0
+        for piece in self.supports(body) if self.lifts and self.layout.around(body) else ():
+            if clause_id := next((name for name, terrain in self.lifts if picks(terrain, piece.words)), None):
+                self.levels[piece.id] = level = self.own_level(piece)
+                added += level
+                if body is self.shooter or body is self.target:
+                    self.cite(clause_id, piece.id)
+        return added
+
+    def level(self, body: Body, *, stacked: bool = True) -> int:
+        if not stacked:
+            return self.own_level(body)
+        if body.id not in self.levels:
+            self.levels[body.id] = self.own_level(body) + self.lift(body)
+        return self.levels[body.id]
+
+    def is_at_least(self, screen: Body, level: int, *, stacked: bool = True) -> bool:
+        """Whether a screen has this level or more. A unit has its tallest model's."""
+        for member in screen.members:
+            lift = self.lift(member) if stacked else 0
+            self.levels[screen.id] = max(member.level + lift, self.levels.get(screen.id, 0))
+            if self.reaches_level(member, level - lift):
+                return True
+        return False
+
+    def described(self, body: Body) -> str:
+        """A thing's name, with its level where the game has compared it."""
+        if body.id not in self.levels:
+            return (
+                body.label
+                if body.is_model
+                else f"the {str(body.fact('kind')[0]).replace('other', 'piece')} {body.label}"
+            )
+        return f"{body.label} ({self.system.level_name} {self.levels[body.id]})"
