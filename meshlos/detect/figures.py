@@ -34,13 +34,14 @@ class Figure:
     contact_mm: float  # the length of the cut that freed it from a wall or a neighbour
 
 
-def find_figures(relief: Relief, bases: list[Footing], uprights: list[Upright]) -> tuple[list[Figure], np.ndarray]:
-    """The figures, and for each vertex the index of the one that it belongs to, or NOBODY."""
+def find_figures(
+    relief: Relief, bases: list[Footing], uprights: list[Upright]
+) -> tuple[list[Figure], list[Figure], np.ndarray]:
+    """The figures, what only just failed to be one, and for each vertex the index of its figure or NOBODY."""
     owners = np.full(len(relief.mesh.vertices_mm), NOBODY)
     figures: list[Figure] = []
-    plates, taken = Footings(), Footings()
-    for base in bases:
-        plates.add(base)
+    refused: list[Figure] = []
+    plates, taken = Footings(bases), Footings()
 
     def claim(footing: Footing) -> None:
         figure, vertices = _grow(relief, footing, plates, owners)
@@ -48,16 +49,28 @@ def find_figures(relief: Relief, bases: list[Footing], uprights: list[Upright]) 
             owners[vertices] = len(figures)
             figures.append(figure)
             taken.add(footing)
+        elif figure and _may_be_model(relief, figure):
+            refused.append(figure)
 
     for base in bases:
         claim(base)
-    for upright in uprights:
-        if _is_infantry_sized(upright) and not taken.under(upright.xy_mm, upright.foot_mm):
-            claim(_guessed_footing(relief, upright))
-    return figures, owners
+    guesses = [_guessed_footing(relief, upright) for upright in uprights if _is_infantry_sized(relief, upright)]
+    plates = Footings(taken.all if relief.resolves_figures else guesses)
+    for guess in guesses:
+        if not taken.under(guess.shape.centre_mm, guess.elevation_mm):
+            claim(guess)
+    return figures, [each for each in refused if not taken.overlaps(each.footing)], owners
 
 
-def _is_infantry_sized(upright: Upright) -> bool:
+def _may_be_model(relief: Relief, figure: Figure) -> bool:
+    if figure.footing.seen_share > FAIRLY_SEEN:
+        return figure.build.height_mm > 2 * SHORTEST_MM and not figure.build.is_block
+    return figure.build.is_human(relief.resolution_mm)
+
+
+def _is_infantry_sized(relief: Relief, upright: Upright) -> bool:
+    if not relief.resolves_figures:
+        return True
     small = upright.top_mm - upright.foot_mm < TALLEST_HUMAN_MM and upright.width_mm < 2 * THICKEST_HUMAN_MM
     return small and bool(upright.levels_mm)
 
@@ -67,13 +80,15 @@ def _guessed_footing(relief: Relief, upright: Upright) -> Footing:
     under_mm = [level_mm for level_mm in upright.levels_mm if level_mm < upright.foot_mm - THINNEST_MM]
     elevation_mm = (under_mm or upright.levels_mm)[0]
     diameter_mm = catalogue.usual_diameter_mm(upright.top_mm - elevation_mm + melt_mm(relief.resolution_mm))
-    return Footing(Shape.circle(upright.xy_mm, diameter_mm / 2), elevation_mm, run_mm=relief.resolution_mm)
+    return Footing(Shape.circle(upright.xy_mm, diameter_mm / 2), elevation_mm, run_mm=1.5 * relief.resolution_mm)
 
 
 def _is_model(relief: Relief, figure: Figure) -> bool:
     """The less of a base was seen, the more the thing on it must look like a figure."""
     footing, build = figure.footing, figure.build
     across_mm = 2 * footing.shape.half_mm.min()
+    if not relief.resolves_figures:
+        return build.height_mm > SHORTEST_MM
     if build.height_mm < SHORTEST_MM or build.is_tree_on_base or figure.contact_mm > LONGEST_CONTACT_MM + across_mm:
         return False
     if not footing.seen_share:

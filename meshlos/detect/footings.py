@@ -1,5 +1,6 @@
 """A base as measured, and a collection of them that knows what lies where."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,9 +43,11 @@ class Footing:
 class Footings:
     """A growing list that can be asked what lies near a point."""
 
-    def __init__(self) -> None:
+    def __init__(self, footings: Iterable[Footing] = ()) -> None:
         self.all: list[Footing] = []
         self._places_mm = np.zeros((0, 4))  # x, y, elevation and reach
+        for footing in footings:
+            self.add(footing)
 
     def add(self, footing: Footing) -> None:
         self.all.append(footing)

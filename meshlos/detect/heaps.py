@@ -18,6 +18,7 @@ WHOLE_PIECE_HEIGHT_MM = 15.0
 SMALLEST_AIRBORNE_MM2 = 1500.0
 SPECK_REACH_MM = 30.0
 TOUCH_MM = 10.0
+NESTED = 0.15  # of the smaller outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +62,13 @@ def gather(lumps: Sequence[Lump], footings: Sequence[Footing]) -> list[Heap]:
     pairs = shapely.STRtree(outlines).query(outlines, "dwithin", CLOSED_GAP_MM).T
     pairs = pairs[pairs[:, 0] < pairs[:, 1]]
     gaps_mm = shapely.distance(outlines[pairs[:, 0]], outlines[pairs[:, 1]])
+    shared_mm2 = shapely.area(shapely.intersection(outlines[pairs[:, 0]], outlines[pairs[:, 1]]))
+    nested = shared_mm2 > NESTED * shapely.area(outlines)[pairs].min(axis=1)
     heap_of = np.arange(len(solid))
     kinds = {int(index): {kind} - {None} for index in np.unique(pairs) for kind in [_kind_if_whole(solid[index])]}
-    for (a, b), gap_mm in zip(pairs[np.argsort(gaps_mm)], np.sort(gaps_mm), strict=True):
-        a, b = int(heap_of[a]), int(heap_of[b])
-        if gap_mm == 0 or not (kinds[a] and kinds[b]) or kinds[a] | kinds[b] in ({"wood"}, {"ruin"}):
+    for pair in np.argsort(gaps_mm):
+        a, b = heap_of[pairs[pair]].tolist()
+        if nested[pair] or not (kinds[a] and kinds[b]) or kinds[a] | kinds[b] in ({"wood"}, {"ruin"}):
             heap_of[heap_of == b] = a
             kinds[a] |= kinds[b]
     heaps = [tuple(solid[index].lumps[0] for index in members) for members in members_of(heap_of).values()]

@@ -18,6 +18,8 @@ DIE_MM = (9.0, 26.0)
 THICKEST_TOKEN_MM = 5.5
 WIDEST_TOKEN_MM = 56.0
 THICKEST_CARD_MM = 2.2
+TALLEST_LIP_MM = 12.0
+LIP_MM = 15.0
 SPECK_MM2 = 150.0
 FRAGMENT_REACH_MM = 14.0
 LONGEST_FRAGMENT_MM = 90.0
@@ -43,7 +45,8 @@ class Lump:
 
     @cached_property
     def area_mm2(self) -> float:
-        return float(self.relief.areas_mm2[self.faces].sum())
+        """Of what was seen."""
+        return float(self.relief.areas_mm2[self.faces] @ ~self.relief.mesh.unseen[self.faces])
 
     @cached_property
     def span_mm(self) -> float:
@@ -55,8 +58,10 @@ class Lump:
 
     @cached_property
     def samples_mm(self) -> np.ndarray:
-        """Points over the surface from the floor up, with those where it passes through the floor."""
-        edges, vertices_mm = edges_of(self.relief.mesh.faces[self.faces]), self.relief.mesh.vertices_mm
+        """Points over the seen surface from the floor up, with those where it passes through the floor."""
+        mesh, vertices_mm = self.relief.mesh, self.relief.mesh.vertices_mm
+        seen = self.faces[~mesh.unseen[self.faces]]
+        edges = edges_of(mesh.faces.take(seen, axis=0))
         start_mm, end_mm = np.take(vertices_mm, edges[:, 0], axis=0), np.take(vertices_mm, edges[:, 1], axis=0)
         # Blur spreads the foot of a wall, so a coarse capture is outlined higher up; but below the top of a plate.
         level_mm = min(max(self.relief.floor_mm, min(0.55 * self.relief.resolution_mm, 2.2)), 0.9 * self.top_mm)
@@ -65,8 +70,9 @@ class Lump:
         through = start_up != end_up
         high_mm, low_mm = start_mm[through], end_mm[through]
         crossing_mm = low_mm + (high_mm - low_mm) * (level_mm - low_mm[:, 2:]) / (high_mm[:, 2:] - low_mm[:, 2:])
-        points_mm = self.points_mm[self.points_mm[:, 2] > level_mm]
-        return np.concatenate([points_mm, (start_mm[level] + end_mm[level]) / 2, crossing_mm])
+        middles_mm = (start_mm[level] + end_mm[level]) / 2
+        samples_mm = np.concatenate([start_mm[level | (through & start_up)], end_mm[level], middles_mm, crossing_mm])
+        return samples_mm if len(samples_mm) else self.points_mm
 
     @cached_property
     def outline(self) -> shapely.Polygon:
@@ -74,9 +80,15 @@ class Lump:
 
     @property
     def is_flat_clutter(self) -> bool:
-        """A token, a card, a crease in the mat, or a crumb left beside a base."""
+        """A token, a card, a crease in the mat, a crumb left beside a base, or the curled edge of the capture."""
         floor_mm = self.relief.floor_mm
         if self.top_mm < max(THICKEST_TOKEN_MM, 2 * floor_mm) and self.span_mm < WIDEST_TOKEN_MM * np.sqrt(2):
+            return True
+        xy_mm = self.points_mm[:, :2]
+        if (
+            self.top_mm < TALLEST_LIP_MM
+            and np.median(np.minimum(xy_mm, self.relief.size_mm - xy_mm).min(axis=1)) < LIP_MM
+        ):
             return True
         return bool(np.percentile(self.points_mm[:, 2], 90) < max(THICKEST_CARD_MM, 1.6 * floor_mm))
 
@@ -84,8 +96,10 @@ class Lump:
     def is_die(self) -> bool:
         """As tall as it is wide each way, with a level top. Blur takes from its height and adds to its width."""
         blur_mm = self.relief.resolution_mm
-        if self.floats or not DIE_MM[0] - blur_mm / 2 < self.top_mm < DIE_MM[1] or self.span_mm > 3 * DIE_MM[1]:
+        if self.floats or not DIE_MM[0] - min(blur_mm / 2, 4) < self.top_mm < DIE_MM[1] or self.span_mm > 3 * DIE_MM[1]:
             return False
+        if not self.relief.resolves_figures:
+            return self.span_mm < DIE_MM[1] + 3 * blur_mm
         upper_mm = self.samples_mm[self.samples_mm[:, 2] > 0.4 * self.top_mm, :2]
         hull = shapely.multipoints(upper_mm).convex_hull
         if hull.area == 0:

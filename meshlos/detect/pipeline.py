@@ -1,24 +1,19 @@
 """From a levelled surface to a scene."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
 from meshlos.detect import catalogue
-from meshlos.detect.bases import find_bases
-from meshlos.detect.figures import Figure, find_figures
 from meshlos.detect.footings import WELL_SEEN
-from meshlos.detect.graph import members_of
-from meshlos.detect.heaps import Heap, gather
-from meshlos.detect.lumps import face_owners, find_lumps, return_fragments
 from meshlos.detect.picture import top_picture
-from meshlos.detect.relief import Relief
-from meshlos.detect.rims import feet_of_faces
-from meshlos.detect.shares import model_share, piece_share, seam_of
-from meshlos.detect.things import model_of, piece_of
-from meshlos.detect.uprights import find_uprights
+from meshlos.detect.relief import UNRESOLVED_MM, Relief
+from meshlos.detect.shares import Cutter, stand_in
+from meshlos.detect.survey import Survey, survey
+from meshlos.detect.things import as_silhouette, model_of, piece_of, vehicle_model_of
+from meshlos.detect.vehicles import vehicle_of
 from meshlos.progress import Progress, quiet
 from meshlos.scene.assets import store, with_mesh
 from meshlos.scene.capture import Capture
@@ -50,31 +45,16 @@ def detect_in_detail(
     """`detect`, with the measurements that a check of the scale needs."""
     progress("Finding bases", 0.0)
     assets: dict[str, bytes] = {}
-    models: list[Model] = []
-    pieces: list[Piece] = []
-    figures: list[Figure] = []
-    if relief := Relief.of(surface):
-        feet_mm = feet_of_faces(relief)
-        uprights = find_uprights(relief, feet_mm)
-        bases = find_bases(relief, feet_mm, uprights)
-        progress("Separating the figures", 0.35)
-        figures, owners = find_figures(relief, bases, uprights)
-        progress("Outlining the terrain", 0.55)
-        lumps = return_fragments(relief, find_lumps(relief, owners), owners)
-        heaps = gather(
-            [lump for lump in lumps if not (lump.is_flat_clutter or lump.is_die)],
-            [figure.footing for figure in figures],
-        )
-        owners = face_owners(relief, owners)
-        seam, shares = seam_of(relief, owners), members_of(owners)
-        sizes = catalogue.standard_sizes([figure.footing for figure in figures], surface.scale_error)
-        for index, figure in enumerate(figures):
-            model = model_of(relief, figure, shares[index], sizes[index])
-            models.append(with_mesh(model, model_share(relief, shares[index], seam, figure.footing), assets))
-        pieces = [_piece(relief, heap, seam, assets) for heap in heaps]
+    relief = Relief.of(surface)
+    found = survey(relief, progress) if relief else None
+    models, pieces = _things(relief, found, surface, silhouettes, assets) if relief and found else ([], [])
+    models, pieces = _numbered(models, "M", surface), _numbered(pieces, "T", surface)
+    diameters_mm = {
+        model.id: float(catalogue.size_at_foot_mm(figure.footing)[0])
+        for model, figure in zip(models, found.figures if found else [], strict=False)
+        if figure.footing.shape.form == "round" and figure.footing.seen_share > WELL_SEEN
+    }
     progress("Drawing the table", 0.85)
-    models = _numbered(models, "M", lambda model: model.position_mm, surface.size_mm[1])
-    pieces = _numbered(pieces, "T", lambda piece: piece.outline.centroid.coords[0], surface.size_mm[1])
     scene = Scene(
         table=Table(size_mm=surface.size_mm),
         error_mm=round(surface.error_mm, 2),
@@ -83,25 +63,66 @@ def detect_in_detail(
         capture=capture.but(
             resolution_mm=round(surface.resolution_mm, 2),
             scale_error=surface.scale_error,
+            assumed=(*capture.assumed, *_left_out(found)),
+            warnings=(*capture.warnings, *_warnings(surface, models, pieces, silhouettes)),
             picture=store(assets, top_picture(surface, relief), "jpg"),
         ),
     )
-    diameters_mm = {
-        model.id: float(catalogue.size_at_foot_mm(figure.footing)[0])
-        for model, figure in zip(models, figures, strict=False)
-        if figure.footing.shape.form == "round" and figure.footing.seen_share > WELL_SEEN
-    }
     progress("Drawing the table", 1.0)
     return Detection(scene.with_assets(assets), diameters_mm)
 
 
-def _piece(relief: Relief, heap: Heap, seam: np.ndarray, assets: dict[str, bytes]) -> Piece:
-    faces = np.concatenate([heap.faces, *(speck.faces for speck in heap.specks)])
-    return with_mesh(piece_of(relief, heap), piece_share(relief, faces, seam, heap.footings_near), assets)
+def _things(
+    relief: Relief, found: Survey, surface: Surface, silhouettes: bool, assets: dict[str, bytes]
+) -> tuple[list[Model], list[Piece]]:
+    """The models, with the survey's figures first and in its order, and the pieces. Their meshes go into assets."""
+    cutter, models, pieces = Cutter(relief, found.owners), [], []
+    sizes_mm = catalogue.standard_sizes([figure.footing for figure in found.figures], surface.scale_error)
+    for figure, faces, supported_mm in zip(found.figures, found.faces, sizes_mm, strict=True):
+        model = model_of(relief, figure, faces, supported_mm)
+        if silhouettes and not figure.footing.seen_share:
+            model = as_silhouette(model)
+            models.append(with_mesh(model, stand_in(model, figure.footing), assets))
+        else:
+            models.append(with_mesh(model, cutter.model(faces, figure.footing), assets))
+    for heap in found.heaps:
+        mesh = cutter.piece(heap)
+        if vehicle := vehicle_of(relief, heap):
+            models.append(with_mesh(vehicle_model_of(relief, heap, vehicle), mesh, assets))
+        else:
+            pieces.append(with_mesh(piece_of(relief, heap, found.near_misses), mesh, assets))
+    return models, pieces
 
 
-def _numbered(things: list[T], letter: str, place: Callable[[T], Sequence[float]], depth_mm: float) -> list[T]:
+def _numbered(things: list[T], letter: str, surface: Surface) -> list[T]:
     """The same things in the same order, with ids that run as a page is read: in rows, from the far left."""
-    rows = [(int((depth_mm - y_mm) // ROW_MM), x_mm) for x_mm, y_mm in map(place, things)]
-    ranks = np.argsort(sorted(range(len(things)), key=rows.__getitem__))
+    centres = [thing.outline.centroid for thing in things]
+    places = [((surface.size_mm[1] - centre.y) // ROW_MM, centre.x) for centre in centres]
+    ranks = np.argsort(sorted(range(len(things)), key=places.__getitem__))
     return [thing.but(id=f"{letter}{rank + 1}") for thing, rank in zip(things, ranks, strict=True)]
+
+
+def _left_out(found: Survey | None) -> list[str]:
+    if not (found and found.dice):
+        return []
+    return [
+        f"left out {found.dice} small things taken for dice" if found.dice > 1 else "left out what looks like a die"
+    ]
+
+
+def _warnings(surface: Surface, models: Sequence[Model], pieces: Sequence[Piece], silhouettes: bool) -> list[str]:
+    warnings = []
+    if surface.resolution_mm >= UNRESOLVED_MM:
+        remedy = (
+            "Standard bases and silhouettes stand in for them."
+            if silhouettes
+            else "Scan in photo mode, or ask for standard silhouettes (--silhouettes)."
+        )
+        warnings.append(
+            f"Nothing finer than {surface.resolution_mm:.0f} mm shows, so figures are not resolved: some may be "
+            f"missing, and their bases and heights are guesses. {remedy}"
+        )
+    if not models:
+        what = "No models were found" if pieces else "Nothing was found standing on the table"
+        warnings.append(f"{what}. If there should be some, check the scale, or capture them from closer.")
+    return warnings

@@ -31,8 +31,10 @@ class Relief:
     rays: RayScene
     x_mm: np.ndarray  # (m,) the centres' x, contiguous for searching
     floor_mm: float  # anything lower may be bare ground
-    resolution_mm: float
+    resolution_mm: float  # the surface's, or what its error implies if that is coarser
     error_mm: float
+    size_mm: tuple[float, float]
+    resolves_figures: bool
 
     @classmethod
     def of(cls, surface: Surface) -> Self | None:
@@ -50,13 +52,19 @@ class Relief:
         centres_mm, vectors = centres_mm.take(order, axis=0), area_vectors(mesh)
         areas_mm2 = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
         normals = vectors / np.maximum(areas_mm2, 1e-12)[:, None]
-        rays = RayScene(mesh.vertices_mm, mesh.faces)
-        x_mm = centres_mm[:, 0].copy()
-        return cls(mesh, centres_mm, normals, areas_mm2, rays, x_mm, floor_mm, surface.resolution_mm, surface.error_mm)
-
-    @property
-    def resolves_figures(self) -> bool:
-        return self.resolution_mm < UNRESOLVED_MM
+        return cls(
+            mesh,
+            centres_mm,
+            normals,
+            areas_mm2,
+            rays=RayScene(mesh.vertices_mm, mesh.faces),
+            x_mm=centres_mm[:, 0].copy(),
+            floor_mm=floor_mm,
+            resolution_mm=max(surface.resolution_mm, min(1.5 * surface.error_mm, 2 * surface.resolution_mm)),
+            error_mm=surface.error_mm,
+            size_mm=surface.size_mm,
+            resolves_figures=surface.resolution_mm < UNRESOLVED_MM,
+        )
 
     @property
     def is_blurred(self) -> bool:

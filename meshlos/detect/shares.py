@@ -1,95 +1,110 @@
 """Each thing's own share of the surface, closed where it was cut from its neighbours and down to what it stands on."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import shapely
 
-from meshlos.detect.catalogue import THICKNESS_MM
+from meshlos.detect.catalogue import THICKNESS_MM, silhouette
+from meshlos.detect.figures import NOBODY
 from meshlos.detect.footings import Footing
-from meshlos.detect.graph import edge_keys, edges_of
+from meshlos.detect.heaps import Heap
 from meshlos.detect.relief import Relief
 from meshlos.geometry.mesh import Mesh, join, prism
-from meshlos.surface.topology import groups
+from meshlos.scene.things import Model
+from meshlos.surface.topology import groups, open_edges
 
 RIM_POINTS = 32
 SUNK_MM = 0.2  # keeps an added plate just under the captured surface, where that has the colours
 BASE_ZONE_MM = 2.5  # above a base's top, up to which a cut is closed by a curtain down to its footing
+FACE_REACH_MM = 10.0  # how far a face that a base took may reach past its skirt
 
 
-def model_share(relief: Relief, faces: np.ndarray, seam: np.ndarray, footing: Footing) -> Mesh:
-    """`seam` marks the vertices where one thing's faces meet another's."""
-    shape, thickness_mm = footing.shape, footing.thickness_mm or THICKNESS_MM
-    mesh, cuts = _cut_out(relief, faces, seam)
-    vertices_mm = mesh.vertices_mm
-    low = vertices_mm[:, 2] < footing.elevation_mm + thickness_mm + BASE_ZONE_MM
-    # Blur spreads a rim into a mound, which would show past a corner that hides the real base.
-    outside_mm, outward = shape.outside(vertices_mm[:, :2])
-    spread = (vertices_mm[:, 2] < footing.elevation_mm + thickness_mm) * (outside_mm - 0.4).clip(0)
-    vertices_mm[:, :2] -= spread[:, None] * outward
-    vertices_mm[:, 2] = vertices_mm[:, 2].clip(footing.elevation_mm)
-    return join([mesh, base_plate(footing, _mean_colour(mesh, low)), _caps(mesh, cuts[~low[cuts].all(axis=1)])])
+class Cutter:
+    def __init__(self, relief: Relief, owners: np.ndarray) -> None:
+        """`owners` gives each face's figure, or NOBODY."""
+        self._relief, self._owners, faces = relief, owners, relief.mesh.faces
+        some = np.empty(len(relief.mesh.vertices_mm), owners.dtype)
+        some[faces] = owners[:, None]
+        self._seam = np.zeros(len(some), bool)  # where one thing's faces meet another's
+        self._seam[faces[some[faces] != owners[:, None]]] = True
 
+    def model(self, faces: np.ndarray, footing: Footing) -> Mesh:
+        mesh, cuts = self._cut_out(faces)
+        vertices_mm, support_mm = mesh.vertices_mm, footing.support_mm(mesh.vertices_mm[:, :2])
+        above_base_mm = vertices_mm[:, 2] - support_mm - _thickness_mm(footing)
+        # Blur spreads a rim into a mound, which would show past a corner that hides the real base.
+        outside_mm, outward = footing.shape.outside(vertices_mm[:, :2])
+        vertices_mm[:, :2] -= ((above_base_mm < 0) * (outside_mm - 0.4).clip(0))[:, None] * outward
+        vertices_mm[:, 2] = np.maximum(vertices_mm[:, 2], support_mm)
+        low = above_base_mm < BASE_ZONE_MM
+        plate = _painted(_plate(footing), _mean_colour(mesh, low))
+        return join([mesh, plate, _caps(mesh, cuts[~low[cuts].all(axis=1)])])
 
-def base_plate(footing: Footing, colour: np.ndarray | None = None) -> Mesh:
-    top_mm = footing.elevation_mm + (footing.thickness_mm or THICKNESS_MM) - SUNK_MM
-    rim = shapely.Polygon(footing.shape.grown(-SUNK_MM).edge_mm(RIM_POINTS))
-    return _painted(prism(rim, footing.elevation_mm, top_mm), colour)
-
-
-def piece_share(relief: Relief, faces: np.ndarray, seam: np.ndarray, footings: Sequence[Footing]) -> Mesh:
-    """`footings` are the bases on the piece or near it."""
-    mesh, cuts = _cut_out(relief, faces, seam)
-    vertices_mm = mesh.vertices_mm
-    vertices_mm[vertices_mm[:, 2] <= relief.floor_mm, 2] = 0.0
-    patches = []
-    for footing in footings:
-        close = footing.shape.outside_mm(vertices_mm[cuts[:, 0], :2]) < footing.skirt_mm + 10
-        above_mm = vertices_mm[cuts, 2] - footing.elevation_mm
-        low = close & (abs(above_mm) < (footing.thickness_mm or THICKNESS_MM) + 2 * BASE_ZONE_MM).all(axis=1)
-        if low.any():
-            patches.append(_curtain(mesh, cuts[low], footing))
+    def piece(self, heap: Heap) -> Mesh:
+        mesh, cuts = self._cut_out(np.concatenate([heap.faces, *(speck.faces for speck in heap.specks)]))
+        vertices_mm, patches = mesh.vertices_mm, []
+        vertices_mm[vertices_mm[:, 2] <= self._relief.floor_mm, 2] = 0.0
+        for footing in heap.footings_near:
+            close = footing.shape.outside_mm(vertices_mm[cuts[:, 0], :2]) < footing.skirt_mm + FACE_REACH_MM
+            low = close & _near_base(footing, vertices_mm[cuts]).all(axis=1)
+            colour = _mean_colour(mesh, cuts[low].ravel())
+            patches.append(_painted(_curtain(vertices_mm[cuts[low]], footing), colour))
+            if footing.elevation_mm > 0:
+                patches.append(_painted(self._floor_under(footing), colour))
             cuts = cuts[~low]
-    return join([mesh, *patches, _caps(mesh, cuts)])
+        return join([mesh, *patches, _caps(mesh, cuts)])
+
+    def _cut_out(self, faces: np.ndarray) -> tuple[Mesh, np.ndarray]:
+        """The faces as a mesh, and its (n, 2) edges that the cut has opened."""
+        whole = self._relief.mesh
+        vertices, corners = np.unique(whole.faces[faces], return_inverse=True)
+        colours = None if whole.colours is None else whole.colours[vertices]
+        mesh = Mesh(whole.vertices_mm[vertices], corners.reshape(-1, 3).astype(np.int32), whole.unseen[faces], colours)
+        seam = self._seam[vertices]
+        edges = open_edges(mesh.faces[seam[mesh.faces] @ np.ones(3, int) > 1])
+        return mesh, edges[seam[edges].all(axis=1)]
+
+    def _floor_under(self, footing: Footing) -> Mesh:
+        """The base's own faces pressed flat, which fit the hole exactly, and a disc for where the feet were."""
+        relief, shape = self._relief, footing.shape
+        faces = relief.faces_near(shape.centre_mm, shape.reach_mm + footing.skirt_mm + FACE_REACH_MM)
+        faces = faces[(self._owners[faces] != NOBODY) & (relief.normals[faces, 2] > 0)]
+        faces = faces[abs(shape.outside_mm(relief.centres_mm[faces, :2])) < footing.skirt_mm + FACE_REACH_MM / 2]
+        corners_mm = relief.mesh.vertices_mm[relief.mesh.faces[faces]]
+        rim_mm = shape.edge_mm(RIM_POINTS)
+        disc_mm = np.stack(np.broadcast_arrays(rim_mm, np.roll(rim_mm, -1, axis=0), shape.centre_mm), axis=1)
+        xy_mm = np.r_[corners_mm[_near_base(footing, corners_mm).all(axis=1), :, :2], disc_mm].reshape(-1, 2)
+        return _loose_triangles(np.c_[xy_mm, footing.support_mm(xy_mm)])
 
 
-def seam_of(relief: Relief, face_owners: np.ndarray) -> np.ndarray:
-    some = np.empty(len(relief.mesh.vertices_mm), face_owners.dtype)
-    some[relief.mesh.faces] = face_owners[:, None]
-    seam = np.zeros(len(some), bool)
-    seam[relief.mesh.faces[some[relief.mesh.faces] != face_owners[:, None]]] = True
-    return seam
+def stand_in(model: Model, footing: Footing) -> Mesh:
+    foot_mm = np.array([*model.position_mm, model.elevation_mm + THICKNESS_MM])
+    return join([_plate(footing), silhouette(foot_mm, model.height_mm - THICKNESS_MM)])
 
 
-def _cut_out(relief: Relief, faces: np.ndarray, seam: np.ndarray) -> tuple[Mesh, np.ndarray]:
-    """The faces as a mesh, and its (n, 2) edges that the cut has opened."""
-    whole = relief.mesh
-    vertices, corners = np.unique(whole.faces[faces], return_inverse=True)
-    colours = None if whole.colours is None else whole.colours[vertices]
-    mesh = Mesh(whole.vertices_mm[vertices], corners.reshape(-1, 3).astype(np.int32), whole.unseen[faces], colours)
-    edges, on_seam = edges_of(mesh.faces), seam[vertices]
-    edges = edges[on_seam[edges[:, 0]] & on_seam[edges[:, 1]]]
-    _, first, uses = np.unique(edge_keys(edges), return_index=True, return_counts=True)
-    return mesh, edges[first[uses == 1]]
+def _thickness_mm(footing: Footing) -> float:
+    return footing.thickness_mm or THICKNESS_MM
 
 
-def _curtain(mesh: Mesh, cuts: np.ndarray, footing: Footing) -> Mesh:
-    """Hang each edge down to what the base stood on and, above the table, floor the place where it stood."""
-    b, a = mesh.vertices_mm[cuts[:, 0]], mesh.vertices_mm[cuts[:, 1]]
+def _near_base(footing: Footing, points_mm: np.ndarray) -> np.ndarray:
+    above_mm = points_mm[..., 2] - footing.support_mm(points_mm[..., :2])
+    return abs(above_mm) < _thickness_mm(footing) + 2 * BASE_ZONE_MM
 
-    def on_support(xy_mm: np.ndarray) -> np.ndarray:
-        return np.c_[xy_mm, footing.support_mm(xy_mm)]
 
-    under_a, under_b = on_support(a[:, :2]), on_support(b[:, :2])
-    triangles = [(a, b, under_b), (a, under_b, under_a)]
-    if footing.elevation_mm > 0:
-        centre_mm = on_support(footing.shape.centre_mm[None])
-        triangles.append((under_a, under_b, centre_mm))
-        rim_mm = on_support(footing.shape.grown(footing.skirt_mm).edge_mm(RIM_POINTS)) - [0, 0, SUNK_MM]
-        triangles.append((rim_mm, np.roll(rim_mm, -1, axis=0), centre_mm - [0, 0, SUNK_MM]))
-    vertices_mm = np.concatenate([np.stack(np.broadcast_arrays(*each), axis=1) for each in triangles]).reshape(-1, 3)
-    faces = np.arange(len(vertices_mm), dtype=np.int32).reshape(-1, 3)
-    return _painted(Mesh.observed(vertices_mm, faces), _mean_colour(mesh, cuts.ravel()))
+def _plate(footing: Footing) -> Mesh:
+    rim = shapely.Polygon(footing.shape.grown(-SUNK_MM).edge_mm(RIM_POINTS))
+    plate = prism(rim, 0.0, _thickness_mm(footing) - SUNK_MM)
+    plate.vertices_mm[:, 2] += footing.support_mm(plate.vertices_mm[:, :2])
+    return plate
+
+
+def _curtain(cuts_mm: np.ndarray, footing: Footing) -> Mesh:
+    """Hang each of (n, 2, 3) edges down to what the base stood on."""
+    under_mm = np.dstack([cuts_mm[..., :2], footing.support_mm(cuts_mm[..., :2])])
+    return _loose_triangles(np.concatenate([cuts_mm, under_mm], axis=1)[:, [1, 0, 2, 1, 2, 3]].reshape(-1, 3))
+
+
+def _loose_triangles(corners_mm: np.ndarray) -> Mesh:
+    return Mesh.observed(corners_mm, np.arange(len(corners_mm), dtype=np.int32).reshape(-1, 3))
 
 
 def _caps(mesh: Mesh, cuts: np.ndarray) -> Mesh:

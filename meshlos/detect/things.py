@@ -1,21 +1,26 @@
 """Turns what was found into the scene's models and pieces, with their errors and doubts."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import shapely
 
 from meshlos.detect import catalogue
-from meshlos.detect.bodies import Build, melt_mm, point_mm
+from meshlos.detect.bodies import TALLEST_DIE_MM, Build, melt_mm, point_mm
 from meshlos.detect.figures import SLIGHT_CONTACT_MM, Figure
 from meshlos.detect.footings import FAIRLY_SEEN
 from meshlos.detect.footprints import simplified
 from meshlos.detect.heaps import Heap
 from meshlos.detect.kinds import propose_kind
 from meshlos.detect.relief import Relief
-from meshlos.geometry.plane import as_points
-from meshlos.scene.things import EYE_SHARE, Model, Piece
+from meshlos.detect.vehicles import Vehicle
+from meshlos.geometry.plane import as_points, turned
+from meshlos.scene.things import EYE_SHARE, Base, Model, Piece
 
 UNNUMBERED = "?"
 GUESSED_BASE_ERROR_MM = 4.0
 SPEAR_MELT = 0.6  # resolutions: a thin point loses more than a head
+LARGEST_LONE_MODEL_MM = 45.0
 MUCH_UNSEEN = 0.3  # of a thing's surface
 
 
@@ -27,6 +32,8 @@ def model_of(relief: Relief, figure: Figure, faces: np.ndarray, sizes_mm: list[c
     has_spear = head_mm < build.top_mm
     body_mm = head_mm - footing.elevation_mm + melt_mm(blur_mm)
     height_mm = build.height_mm + melt_mm(blur_mm) + has_spear * SPEAR_MELT * blur_mm
+    if not footing.seen_share:
+        sizes_mm = [(2 * float(footing.shape.reach_mm),) * 2]
     base, facing_deg = catalogue.base_of(footing, sizes_mm[0] if sizes_mm else None)
     doubts = _figure_doubts(figure, sizes_mm) | _unseen_doubt(relief, faces)
     return Model(
@@ -43,21 +50,58 @@ def model_of(relief: Relief, figure: Figure, faces: np.ndarray, sizes_mm: list[c
     )
 
 
-def piece_of(relief: Relief, heap: Heap) -> Piece:
-    kind, kind_doubt = propose_kind(heap.form)
-    doubts = ({kind_doubt: 0.0} if kind_doubt else {}) | _unseen_doubt(relief, heap.faces)
-    high = heap.faces[relief.centres_mm[heap.faces, 2] > heap.form.height_mm - 10 * (1 + relief.resolution_mm)]
-    corners_mm = relief.mesh.vertices_mm[relief.mesh.faces[high]]
-    if heap.floats:
-        doubts["The capture shows nothing holding it up. Its lower part may be missing."] = relief.error_mm
-    return Piece(
+def as_silhouette(model: Model) -> Model:
+    """Blur takes much of a small figure's height, so it is given at least what is usual on its base."""
+    height_mm = max(model.height_mm, catalogue.usual_height_mm(model.base.diameter_mm or 0))
+    doubts = (*model.doubts, "A standard silhouette stands in for it.")
+    return model.but(height_mm=height_mm, eye_mm=round(EYE_SHARE * height_mm, 1), body_mm=None, doubts=doubts)
+
+
+def vehicle_model_of(relief: Relief, heap: Heap, vehicle: Vehicle) -> Model:
+    position_mm, facing_deg = as_points(vehicle.hull.centroid.coords)[0], round(vehicle.facing_deg, 1)
+    hull = shapely.transform(vehicle.hull, lambda xy_mm: turned(xy_mm - position_mm, -facing_deg))
+    build = Build.of(relief.mesh.vertices_mm[relief.mesh.faces[heap.faces]], 0.0)
+    body_mm = build.head_mm(relief.resolution_mm)
+    doubts = {"It has no base, and was taken for a vehicle. Make it terrain if it is a wreck; check its facing.": 0.0}
+    doubts |= _unseen_doubt(relief, heap.faces)
+    return Model(
         id=UNNUMBERED,
-        kind=kind,
-        footprint_mm=as_points(simplified(heap.outline, 0.6 + 0.15 * relief.resolution_mm)),
-        height_mm=round(heap.form.height_mm + point_mm(corners_mm, relief.resolution_mm), 1),
+        position_mm=position_mm,
+        base=Base(shape="outline", points_mm=as_points(simplified(hull, _tolerance_mm(relief)))),
+        facing_deg=facing_deg,
+        height_mm=round(build.top_mm, 1),
+        eye_mm=round(EYE_SHARE * body_mm, 1),
+        body_mm=round(body_mm, 1) if body_mm < build.top_mm else None,
         error_mm=_widened_mm(relief, doubts),
         doubts=tuple(doubts),
     )
+
+
+def piece_of(relief: Relief, heap: Heap, near_misses: Sequence[Figure]) -> Piece:
+    kind, kind_doubt = propose_kind(heap.form)
+    doubts = ({kind_doubt: 0.0} if kind_doubt else {}) | _unseen_doubt(relief, heap.faces)
+    if heap.floats:
+        doubts["The capture shows nothing holding it up. Its lower part may be missing."] = relief.error_mm
+    if heap.form.length_mm < LARGEST_LONE_MODEL_MM and heap.form.height_mm > TALLEST_DIE_MM:
+        doubts["It is no bigger than a model, but shows no base. Make it a model if it is one."] = 0.0
+    else:
+        for x_mm, y_mm in (miss.footing.shape.centre_mm for miss in near_misses):
+            if shapely.contains_xy(heap.outline, x_mm, y_mm):
+                doubts[f"Part of it, at ({x_mm:.0f}, {y_mm:.0f}) mm, may be a model. Add one there if it is."] = 0.0
+    high = heap.faces[relief.centres_mm[heap.faces, 2] > heap.form.height_mm - 10 * (1 + relief.resolution_mm)]
+    melted_mm = point_mm(relief.mesh.vertices_mm[relief.mesh.faces[high]], relief.resolution_mm)
+    return Piece(
+        id=UNNUMBERED,
+        kind=kind,
+        footprint_mm=as_points(simplified(heap.outline, _tolerance_mm(relief))),
+        height_mm=round(heap.form.height_mm + melted_mm, 1),
+        error_mm=_widened_mm(relief, doubts),
+        doubts=tuple(doubts),
+    )
+
+
+def _tolerance_mm(relief: Relief) -> float:
+    return 0.6 + 0.15 * relief.resolution_mm
 
 
 def _figure_doubts(figure: Figure, sizes_mm: list[catalogue.Size]) -> dict[str, float]:

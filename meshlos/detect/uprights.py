@@ -63,6 +63,7 @@ def _levels_under(
         commonest = alike[alike.sum(axis=1).argmax()]
         if commonest.sum() < LEAST_LEVEL_SHARE * len(rings_mm):
             break
-        levels_mm.append(relief.grounded(float(np.median(z_mm[commonest]))))
-        z_mm = z_mm[abs(z_mm - levels_mm[-1]) > 2.5 * SAME_LEVEL_MM]
+        level_mm = float(np.median(z_mm[commonest]))
+        levels_mm.append(relief.grounded(level_mm))
+        z_mm = z_mm[abs(z_mm - level_mm) > 2.5 * SAME_LEVEL_MM]
     return foot_mm, tuple(levels_mm)

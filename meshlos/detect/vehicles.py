@@ -1,0 +1,66 @@
+"""Vehicles with no base. What tells one from a shed or a container is that it rides on tracks or wheels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from meshlos.detect.footprints import sides_mm
+from meshlos.detect.heaps import Heap
+from meshlos.detect.relief import Relief
+from meshlos.geometry.plane import rotation
+
+LENGTHS_MM = (50.0, 240.0)
+WIDTHS_MM = (28.0, 150.0)
+HEIGHTS_MM = (15.0, 110.0)
+THICKEST_BARREL_MM = 9.0
+LEAST_SQUARE = 0.8  # the share of its bounding rectangle that a hull covers
+RECESS_MM = 3.5
+BELLY_LANES = (-0.12, 0.0, 0.12)  # shares of the width, from the middle
+TRACK_LANES = (0.3, 0.36, 0.42)
+
+
+@dataclass(frozen=True, eq=False)
+class Vehicle:
+    hull: shapely.Polygon
+    facing_deg: float
+
+
+def vehicle_of(relief: Relief, heap: Heap) -> Vehicle | None:
+    """A hull whose belly, at both ends, is off the table between two things that are on it."""
+    height_mm = heap.form.height_mm
+    if not HEIGHTS_MM[0] < height_mm < HEIGHTS_MM[1] or heap.form.fill < 0.45:
+        return None
+    inner = heap.outline.buffer(-THICKEST_BARREL_MM, join_style="mitre")
+    hull = inner.buffer(THICKEST_BARREL_MM, join_style="mitre") & heap.outline
+    if hull.is_empty:
+        return None
+    hull = shapely.Polygon(max(shapely.get_parts(hull), key=shapely.area).exterior)
+    length_mm, width_mm = sides_mm(hull)
+    sized = LENGTHS_MM[0] < length_mm < LENGTHS_MM[1] and WIDTHS_MM[0] < width_mm < WIDTHS_MM[1]
+    if not sized or hull.area < LEAST_SQUARE * length_mm * width_mm or height_mm > 1.2 * width_mm:
+        return None
+    corners_mm = shapely.get_coordinates(shapely.oriented_envelope(hull))[:4]
+    along = max(np.diff(corners_mm[:3], axis=0), key=np.linalg.norm) / length_mm
+    centre_mm, turn_deg = corners_mm.mean(axis=0), float(np.degrees(np.arctan2(along[1], along[0])))
+
+    def depths_mm(end_deg: float, lanes: np.ndarray, z_mm: float) -> np.ndarray:
+        """How far in from one end the first seen surface lies along each lane."""
+        starts_mm = np.c_[np.full(len(lanes), -length_mm / 2 - 3), lanes * width_mm] @ rotation(end_deg).T + centre_mm
+        starts_mm = np.c_[starts_mm, np.full(len(lanes), z_mm)]
+        spans_mm = np.tile([*rotation(end_deg)[:, 0] * length_mm / 2, 0], (len(lanes), 1))
+        faces = relief.rays.first_face(starts_mm, spans_mm)
+        shares = np.where(relief.mesh.unseen[faces], 1, relief.rays.first_hit(starts_mm, spans_mm))
+        return shares.clip(max=1) * length_mm / 2
+
+    low_mm, belly, track = relief.floor_mm + 1.2, np.array(BELLY_LANES), np.array(TRACK_LANES)
+    for end_deg in (turn_deg, turn_deg + 180):
+        tracks_mm = max(depths_mm(end_deg, side * track, low_mm).min() for side in (-1, 1))
+        nose_mm = depths_mm(end_deg, belly, min(0.4 * height_mm, 20)).max()
+        if depths_mm(end_deg, belly, low_mm).min() < max(tracks_mm, nose_mm) + RECESS_MM:
+            return None
+    # The front is the end that a gun reaches past, or else the lower one.
+    samples_mm = np.concatenate([lump.samples_mm for lump in heap.lumps])
+    ahead_mm = (samples_mm[:, :2] - centre_mm) @ along
+    gun_mm, stoop = ahead_mm.max() + ahead_mm.min(), -np.cov(ahead_mm, samples_mm[:, 2])[0, 1]
+    return Vehicle(hull, (turn_deg + 180 * bool((gun_mm if abs(gun_mm) > RECESS_MM else stoop) < 0)) % 360)
