@@ -17,6 +17,7 @@ class Answer:
     headline: str
     reason: str
     effects: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()  # what qualifies the verdict, and so is never small print
     notes: tuple[str, ...] = ()
     assumed: tuple[str, ...] = ()
 
@@ -30,7 +31,8 @@ def ruling_answer(shot: Shot, system: Game) -> Answer:
         headline=wording.ruling_headline(ruling),
         reason=ruling.reason,
         effects=tuple(effect.text for effect in ruling.effects),
-        notes=(*([by_unit] if by_unit else []), *wording.ruling_notes(ruling)),
+        cautions=tuple(filter(None, (by_unit, wording.doubt_text(ruling.doubt)))),
+        notes=tuple(wording.ruling_notes(ruling)),
         assumed=ruling.assumed,
     )
 
@@ -43,6 +45,7 @@ def sight_answer(shot: Shot, labels: Mapping[str, str]) -> Answer:
         look=verdict_look(true.verdict, true.certain),
         headline=wording.sight_headline(true),
         reason=wording.sight_reason(true, labels),
+        cautions=tuple(filter(None, (wording.doubt_text(true.doubt), true.note and wording.sentence(true.note)))),
         notes=(*between, *wording.sight_notes(true)),
     )
 

@@ -17,7 +17,8 @@ from meshlos.report.drawing.sheet import Sheet
 from meshlos.report.drawing.svg import as_svg
 from meshlos.report.page.data import CELL_LOOKS, cell_of, matrix_data, packed, shot_rows
 from meshlos.report.palette import OUTCOME_LOOKS, ink_on, palette_css
-from meshlos.report.panels.map import map_plan, shares
+from meshlos.report.panels.map import map_plan
+from meshlos.report.panels.map_layer import shares
 from meshlos.report.panels.marks import KEY_TEXTS, key_entry
 from meshlos.report.panels.overview import labelled_table
 from meshlos.report.panels.page import swatch

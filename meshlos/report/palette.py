@@ -28,11 +28,13 @@ COLOURS = {
     "blocked": "#2f3844",
     "agree": "#dfe3e6",
     "shade": "#4a5360",
+    "shadow": "#7d8794",
+    "pale-doubt": "#f7f0a8",
     "true-only": "#e69f00",
     "rules-only": "#0072b2",
     "cover": "#cc79a7",
     "too-close": "#f0e442",
-    "no-ruling": "#9aa1aa",
+    "no-ruling": "#b4bac1",
 }
 KIND_COLOURS = {
     **dict.fromkeys(("wood", "scrub", "brush", "field", "hedge"), COLOURS["foliage"]),

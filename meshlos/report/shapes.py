@@ -17,6 +17,7 @@ from meshlos.scene.solids import solid_of
 TRIANGLE_BUDGET = 160_000  # what an old phone turns smoothly, in about a megabyte
 MODEL_DETAIL = 3.0  # a model's surface gets this many times the triangles of as much terrain
 MOST_VERTICES = 65_535  # indices are 16 bits
+ROUGH_FACES = 10_000
 PICTURE_PX = 1600
 PATCH_MM = 0.6
 OUTLINE_TOLERANCE_MM = 0.1
@@ -26,6 +27,12 @@ def coloured_solid(scene: Scene, thing: Piece | Model) -> Mesh | None:
     """A thing's solid in its scanned colours, or else in the colour of its kind."""
     mesh = solid_of(scene, thing)
     return mesh if mesh is None or mesh.colours is not None else _painted(mesh, thing)
+
+
+def rough_solid(scene: Scene, piece: Piece) -> Mesh | None:
+    """Quick to cast rays at, for choosing how to draw."""
+    mesh = coloured_solid(scene, piece)
+    return rough if mesh and len((rough := simplified(mesh, ROUGH_FACES)).faces) else None
 
 
 def _painted(mesh: Mesh, thing: Piece | Model) -> Mesh:

@@ -92,7 +92,8 @@ def _directions(shots: Sequence[Shot], answers: Sequence[Answer]) -> Iterator[st
         yield headline
         fresh = [item for item in answer.assumed if not index or item not in answers[0].assumed]
         assumed = wording.assumptions_text(["as above", *fresh] if len(fresh) < len(answer.assumed) else fresh)
-        for detail in (answer.reason, *(f"* {effect}" for effect in answer.effects), " ".join(answer.notes), assumed):
+        effects = (f"* {effect}" for effect in answer.effects)
+        for detail in (answer.reason, *effects, *answer.cautions, " ".join(answer.notes), assumed):
             yield from _wrapped(detail, 4)
 
 

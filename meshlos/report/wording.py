@@ -101,10 +101,8 @@ def _hedged(label: str, certain: bool) -> str:
     return label if certain else f"{TOO_CLOSE} (measured: {label.lower()})"
 
 
-def _doubt_notes(doubt: str | None) -> list[str]:
-    if not doubt:
-        return []
-    return [sentence(f"It is {doubt}" if doubt.startswith(TOO_CLOSE.lower()) else doubt)]
+def doubt_text(doubt: str | None) -> str:
+    return sentence(f"It is {doubt}" if doubt.startswith(TOO_CLOSE.lower()) else doubt) if doubt else ""
 
 
 def ruling_headline(ruling: Ruling) -> str:
@@ -113,9 +111,7 @@ def ruling_headline(ruling: Ruling) -> str:
 
 def ruling_notes(ruling: Ruling) -> list[str]:
     """The small print under a ruling's reason and effects."""
-    notes = _doubt_notes(ruling.doubt)
-    if ruling.needs:
-        notes.append(f"Needs: {', '.join(ruling.needs)}.")
+    notes = [f"Needs: {', '.join(ruling.needs)}."] if ruling.needs else []
     if ruling.clauses:
         notes.append(f"{'Clause' if len(ruling.clauses) == 1 else 'Clauses'}: {', '.join(ruling.clauses)}.")
     if ruling.certain and ruling.margin_mm < MARGIN_CAP_MM:
@@ -152,12 +148,11 @@ def sight_reason(true: TrueSight, labels: Mapping[str, str]) -> str:
 
 
 def sight_notes(true: TrueSight) -> list[str]:
-    notes = _doubt_notes(true.doubt) + ([sentence(true.note)] if true.note else [])
-    if true.certain and true.margin_mm > true.error_mm:  # a quick check stops measuring at the error
-        margin = f"{MARGIN_CAP_MM:.0f} mm or more" if true.margin_mm >= MARGIN_CAP_MM else f"{true.margin_mm:.1f} mm"
-        error = f"; measured to {true.error_mm:.1f} mm" if true.error_mm else ""
-        notes.append(f"Holds by {margin}{error}.")
-    return notes
+    if not true.certain or true.margin_mm <= true.error_mm:  # a quick check stops measuring at the error
+        return []
+    margin = f"{MARGIN_CAP_MM:.0f} mm or more" if true.margin_mm >= MARGIN_CAP_MM else f"{true.margin_mm:.1f} mm"
+    error = f"; measured to {true.error_mm:.1f} mm" if true.error_mm else ""
+    return [f"Holds by {margin}{error}."]
 
 
 def disagreement_headline(call: Call) -> str:
@@ -203,7 +198,8 @@ def map_title(sight_map: SightMap, labels: Mapping[str, str]) -> str:
 def map_summary(sight_map: SightMap) -> str:
     return (
         f"{counted(len(sight_map.outcomes), 'place')} to stand, {sight_map.cell_mm:g} mm apart; "
-        f"true sight joins {percent(float(sight_map.seen.mean()))} of them to {sight_map.model}"
+        f"{percent(float(sight_map.seen.mean()))} of them "
+        + (f"really see {sight_map.model}" if sight_map.reverse else "are really in sight")
     )
 
 
@@ -211,6 +207,7 @@ def audit_headline(audit: Audit) -> str:
     return (
         f"agrees with true sight on {audit.agreement:.1%} of {counted(audit.samples, 'sampled shot')} "
         f"(give or take {100 * audit.agreement_error:.1f} points)"
+        + (", taking close calls as measured" if audit.shares.get("too-close") else "")
         if audit.samples
         else "gave no ruling on any sampled shot"
     )

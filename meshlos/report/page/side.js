@@ -2,7 +2,7 @@
 import { axesOf, clamp, dot, plus } from "../static/renderer.js";
 import { Sketch, VIEW_WIDTH, boundsOf, boxRing, pathOf } from "./marks.js";
 
-const SIDE = { left: 30, right: 10, top: 26, bottom: 22, tallest: 130, mostStretch: 3, room_mm: 12 };
+const SIDE = { left: 30, right: 10, top: 26, bottom: 22, tallest: 130, mostStretch: 3, room_mm: 12, strip: 0.5, touching: 0.05 };
 const TICKS_MM = [5, 10, 20, 25, 50, 100, 200, 500, 1000, 5000, 100000];
 
 /** Gives whether anything is cut. */
@@ -86,7 +86,7 @@ function shadowOf(triangles, at) {
   return drawn.filter((corners) => turning(corners) > 0).map((corners) => `${pathOf(corners)}Z`).join("");
 }
 
-/** Each edge of the section is filled down to the footing. Undersides run backwards, and so cancel what is above. */
+/** Solid is wherever the nearest surface overhead faces up: a scan has no surface where a thing stands. */
 function drawSection(sketch, thing, at) {
   const foot = at([0, 0, thing.foot])[1];
   const edges = [];
@@ -99,7 +99,17 @@ function drawSection(sketch, thing, at) {
     if (edge.length) edges.push(edge);
   }
   if (!edges.length) return false;
-  const filled = edges.map(([a, b]) => `${pathOf([a, b, [b[0], foot], [a[0], foot]])}Z`).join("");
+  const strips = [];
+  for (let x = 0; x < VIEW_WIDTH; x += SIDE.strip) {
+    const surfaces = edges
+      .filter(([a, b]) => a[0] <= x !== b[0] <= x)
+      .map(([a, b]) => ({ y: a[1] + ((b[1] - a[1]) * (x - a[0])) / (b[0] - a[0]), up: b[0] > a[0] }))
+      .sort((a, b) => a.y - b.y + SIDE.touching * (a.up - b.up));
+    surfaces.forEach(({ y, up }, i) => {
+      if (up) strips.push([x - SIDE.strip / 2, y, x + SIDE.strip / 2, surfaces[i + 1]?.y ?? Math.max(foot, y)]);
+    });
+  }
+  const filled = strips.map((strip) => `${pathOf(boxRing(strip))}Z`).join("");
   sketch.add("path", { d: filled, fill: sketch.colours.shade, class: "section" });
   sketch.add("path", { d: edges.map(pathOf).join(""), stroke: sketch.colours.ink, "stroke-width": 0.8 });
   return true;

@@ -115,7 +115,12 @@ def eye_panel(scene: Scene, staging: Staging) -> tuple[Sheet, marks.Key]:
     if len(body := _points(view.target)):
         tags, head = staging.tags, body[np.argmin(body[:, 1])]
         labels = [Label(tags[staging.target.id][0], head, 2.0, COLOURS["ink"])]
-        spots = {name: _middle(_points(mask)) for name, mask in view.owners.items() if mask.any()}
+        aside = np.abs(np.arange(COLUMNS) - COLUMNS / 2) > COLUMNS / 4  # clear of the target, where it can be
+        spots = {
+            name: _middle(_points(mask & aside if (mask & aside).any() else mask))
+            for name, mask in view.owners.items()
+            if mask.any()
+        }
         labels += [Label(tags[name][0], spot, 0, tags[name][1]) for name, spot in spots.items()]
         place_labels(sheet, labels, [shapely.box(*body.min(0), *body.max(0))])
     return sheet, key

@@ -10,6 +10,7 @@ from meshlos.scene import Scene
 
 MARGIN = 16.0
 KEY_SIZE = 11.0
+PATTERN_OPACITY = 0.4
 KEY_ROW = 17.0
 SWATCH_SIZE = (20.0, 12.0)
 
@@ -29,7 +30,7 @@ def draw_heading(page: Sheet, scene: Scene, title: str, subtitle: str) -> float:
 def swatch(look: Look) -> Sheet:
     sheet = Sheet(*SWATCH_SIZE, look.colour)
     if look.pattern:
-        sheet.area(corners(sheet.box), ink_on(look.colour), 0.6, pattern=look.pattern)
+        sheet.area(corners(sheet.box), ink_on(look.colour), PATTERN_OPACITY, pattern=look.pattern)
     sheet.lines([closed(corners(sheet.box))], COLOURS["muted"])
     return sheet
 

@@ -12,14 +12,13 @@ from meshlos.report.drawing.sheet import Sheet, tag_size
 from meshlos.report.palette import COLOURS, Look
 from meshlos.report.panels import marks
 from meshlos.report.panels.plan import open_picture
-from meshlos.report.shapes import coloured_solid, simplified
+from meshlos.report.shapes import rough_solid
 from meshlos.report.staging import Staging, rim_at_footing
 from meshlos.scene import Photo, Scene
 from meshlos.scene.solids import BASE_THICKNESS_MM
 
 ASPECTS = (0.6, 1.0)  # the least and most height, as a share of the width
 SURROUNDINGS = 0.14  # shown round the shot, as a share of its extent
-ROUGH_FACES = 10_000  # of a piece: enough to tell whether it stands in front of a base
 STEP_MM = 15.0  # a lens bends straight lines, so they are drawn in pieces
 
 
@@ -31,7 +30,7 @@ def best_photo(scene: Scene, staging: Staging) -> Photo | None:
     cameras = {photo: camera for photo in photos if (camera := Camera.from_photo(photo)).frames(centres_mm).all()}
     if len(cameras) < 2:
         return next(iter(cameras), None)
-    solids = [simplified(solid, ROUGH_FACES) for piece in scene.terrain if (solid := coloured_solid(scene, piece))]
+    solids = [solid for piece in scene.terrain if (solid := rough_solid(scene, piece))]
     terrain = RayScene((mesh := join(solids)).vertices_mm, mesh.faces) if solids else None
 
     def merit(photo: Photo) -> float:

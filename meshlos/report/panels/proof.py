@@ -87,7 +87,7 @@ def _draw_answer(page: Sheet, y: float, answer: Answer) -> float:
     page.text(MARGIN + 13, y + 18, look.symbol, size, ink_on(look.colour), bold=True, anchor="middle")
     y = page.paragraph(x, y, width, answer.who, 11.5, COLOURS["muted"])
     y = page.paragraph(x, y - 1, width, answer.headline, 17, bold=True)
-    for text in (answer.reason, *(f"\u2022 {effect}" for effect in answer.effects)):
+    for text in (answer.reason, *(f"\u2022 {effect}" for effect in answer.effects), *answer.cautions):
         y = page.paragraph(x, y, width, text, 13)
     small_print = " ".join([*answer.notes, wording.assumptions_text(answer.assumed, MOST_ASSUMPTIONS)])
     return page.paragraph(x, y + 1, width, small_print, 11, COLOURS["muted"]) + 7

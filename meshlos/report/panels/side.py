@@ -22,6 +22,7 @@ from meshlos.scene import Model, Piece, Scene
 LEFT, RIGHT, TOP, BOTTOM = 30.0, 10.0, 26.0, 22.0  # margins
 TALLEST = 130.0
 MOST_STRETCH = 3
+TOUCHING_MM = 0.05
 ROOM_MM = 12.0  # behind each base
 DEPTH_MM = 400.0  # how far beyond the cut things are still drawn
 TICKS_MM = (5, 10, 20, 25, 50, 100, 200, 500, 1000, 5000, 20_000, 100_000)
@@ -142,13 +143,20 @@ def section(mesh: Mesh) -> np.ndarray:
 
 
 def inside_section(segments_mm: np.ndarray, along_mm: np.ndarray, up_mm: np.ndarray) -> np.ndarray:
-    """(rows, columns) bool. Surfaces are counted from above, since a scan has no undersides where things stand."""
+    """(rows, columns) bool: whether the nearest surface overhead faces up.
+
+    Counting surfaces would not do: a scan has none where things stand, and two where a floor was patched.
+    """
     (x0, z0), (x1, z1) = segments_mm.transpose(1, 2, 0)
     segment, column = np.nonzero((x0[:, None] <= along_mm) != (x1[:, None] <= along_mm))
     z_mm = z0[segment] + (z1 - z0)[segment] * (along_mm[column] - x0[segment]) / (x1 - x0)[segment]
-    winding = np.zeros((len(up_mm) + 1, len(along_mm)), np.int16)
-    np.add.at(winding, (np.searchsorted(-up_mm, -z_mm), column), np.sign(x1 - x0)[segment].astype(np.int16))
-    return np.cumsum(winding[:-1], axis=0) > 0
+    faces_up = (x1 > x0)[segment]
+    # Where one solid rests on another, the top of the lower one must come last.
+    downwards = np.argsort(TOUCHING_MM * faces_up - z_mm)
+    last = np.zeros((len(up_mm) + 1, len(along_mm)), np.int32)
+    places = np.searchsorted(-up_mm, -z_mm[downwards]), column[downwards]
+    np.maximum.at(last, places, np.arange(1, len(downwards) + 1, dtype=np.int32))
+    return np.r_[False, faces_up[downwards]][np.maximum.accumulate(last[:-1], axis=0)]
 
 
 def _draw_sections(sheet: Sheet, frame: Frame, solids: list[tuple[Mesh, float]]) -> bool:

@@ -2,6 +2,7 @@ import numpy as np
 import shapely
 
 from meshlos.comparison.bench import Bench
+from meshlos.geometry.mesh import join, prism
 from meshlos.report.panels.side import Cut, inside_section, section, side_panel
 from meshlos.report.staging import Stage
 from meshlos.rules import load_rules
@@ -30,6 +31,12 @@ def test_a_scan_with_no_underside_is_still_solid():
     mesh = solid_of(scene, scene.piece("T1"))
     open_below = mesh.select(mesh.vertices_mm[mesh.faces, 2].max(axis=1) > 0)
     assert solid_at_heights(open_below, [(100, 300, 0), (500, 300, 0)]).tolist() == [False, True, False, True]
+
+
+def test_a_patched_floor_does_not_grow_a_pillar():
+    floor, patch = (prism(shapely.box(250, 250, 350, 350), low, high) for low, high in ((60, 75), (60, 76)))
+    patched = join([floor, patch.select((patch.vertices_mm[patch.faces, 2] == 76).all(axis=1))])
+    assert solid_at_heights(patched, [(100, 300, 0), (500, 300, 0)]).tolist() == [False, True, False, False]
 
 
 def test_the_ray_through_a_window_clears_the_drawn_wall():
