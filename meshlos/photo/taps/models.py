@@ -106,12 +106,10 @@ def model_record(measured: MeasuredModel) -> Model:
     )
 
 
-def rim_pixel(viewpoint: Viewpoint, rim: Rim, elevation_mm: float) -> tuple[np.ndarray, float]:
+def rim_pixel(viewpoint: Viewpoint, rim: Rim, elevation_mm: float, sigma_mm: float) -> tuple[np.ndarray, float]:
     """The middle of the upper face of a base whose rim was found at this elevation, and its error in pixels."""
     middle_mm = np.r_[rim.centre_mm, elevation_mm + BASE_THICKNESS_MM]
-    return viewpoint.camera.project(middle_mm), float(
-        np.hypot(RIM_SIGMA_PX, rim.sigma_mm * viewpoint.px_per_mm(middle_mm))
-    )
+    return viewpoint.camera.project(middle_mm), float(np.hypot(RIM_SIGMA_PX, sigma_mm * viewpoint.px_per_mm(middle_mm)))
 
 
 def _as_tapped(viewpoint: Viewpoint, taps: ModelTaps, noise: Noise) -> _Seen:
@@ -150,7 +148,7 @@ def _snapped(seen: _Seen, told: ModelTaps, elevation_mm: float, noise: Noise) ->
         rim = find_rim(picture.pixels, camera, near_mm, reach_mm)  # it may look larger, up on something
     if not (rim and rim.is_clear):
         return seen
-    rim_px, error_px = rim_pixel(seen.viewpoint, rim, elevation_mm)
+    rim_px, error_px = rim_pixel(seen.viewpoint, rim, elevation_mm, rim.sigma_mm)
     pixel_px = pooled([noise.around(rim_px, error_px), seen.pixel_px])
     return _Seen(seen.viewpoint, seen.taps, pixel_px, seen.viewpoint.ray(pixel_px), rim)
 

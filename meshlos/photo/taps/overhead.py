@@ -21,6 +21,11 @@ def ground_mm(pixels_px: np.ndarray, size_mm: tuple[float, float], size_px: tupl
     return ((pixels_px + 0.5) / size_px * [1, -1] + [0, 1]) * size_mm
 
 
+def overhead_px(places_mm: np.ndarray, size_mm: tuple[float, float], size_px: tuple[int, int]) -> np.ndarray:
+    """The inverse of `ground_mm`."""
+    return (places_mm / size_mm - [0, 1]) * [1, -1] * size_px - 0.5
+
+
 def from_above(
     pixels: np.ndarray, camera: Camera, size_mm: tuple[float, float], size_px: tuple[int, int], level_mm: float = 0.0
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -23,8 +23,10 @@ RIM_POINTS = 48
 PX_PER_MM = 2.5  # finer detail is paint and flock
 LEAST_PX_ACROSS = 14
 CLEAR_RIM, WHOLE_RIM = 0.42, 0.62  # scores, from 0 to 1: above what bare ground gives, and of a rim in full view
+HOPELESS_RIM = 0.33  # no finer search lifts such a score to a clear one
 SIGMA_MM = (2.5, 0.3)  # of the rim's place, at those two scores
-FINE_STEPS_MM = np.linspace(-1.0, 1.0, 9)
+FINE_SIZES_MM = np.linspace(-1.5, 1.5, 9)
+FINE_SHIFTS_MM = np.array(list(product(np.linspace(-1.3, 1.3, 5), repeat=2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,30 +46,43 @@ class Rim:
 
 
 def find_rim(
-    pixels: np.ndarray, camera: Camera, near_mm: np.ndarray, reach_mm: float, base: Base | None = None
+    pixels: np.ndarray, camera: Camera, near_mm: np.ndarray, reach_mm: float, base: Base | np.ndarray | None = None
 ) -> Rim | None:
-    """The best rim whose foot is level with the (3,) point and within reach of it. None if too little is in view."""
-    diameters_mm = DIAMETERS_MM if base is None else np.array([base.diameter_mm or 0.0])
-    widest_mm = diameters_mm[-1] / 2 if base is None else np.linalg.norm(base.rim_mm, axis=1).max()
-    edges = _Edges.around(pixels, camera, near_mm, widest_mm + reach_mm + 4)
-    if edges is None or edges.px_per_mm * 2 * widest_mm < LEAST_PX_ACROSS:
+    """The best rim whose foot is level with the (3,) point and within reach of it. None if too little is in view.
+
+    `base` is the one to look for, or the diameters to try; by default, all the usual ones.
+    """
+    if not isinstance(base, Base) or base.diameter_mm:
+        diameters_mm = (
+            np.array([base.diameter_mm]) if isinstance(base, Base) else DIAMETERS_MM if base is None else base
+        )
+        edges = _Edges.around(pixels, camera, near_mm, diameters_mm[-1] / 2, reach_mm)
+        return edges and _round_rim(edges, near_mm, reach_mm, diameters_mm)
+    rim_mm = even_rim_mm(base, RIM_POINTS)
+    if not (edges := _Edges.around(pixels, camera, near_mm, np.linalg.norm(rim_mm, axis=1).max(), reach_mm)):
         return None
-    if base is None or base.diameter_mm:
-        return _round_rim(edges, near_mm, reach_mm, diameters_mm)
-    ring = shapely.orient_polygons(shapely.polygons(base.rim_mm)).exterior
-    rim_mm = shapely.get_coordinates(ring.interpolate(np.arange(RIM_POINTS) / RIM_POINTS, normalized=True))
     facings_deg = np.arange(0.0, 360.0 if base.shape == "outline" else 180.0, 5.0)
-    _, index, centre_mm = edges.best(np.array([turned(rim_mm, turn) for turn in facings_deg]), near_mm, reach_mm)
+    score, index, centre_mm = edges.best(np.array([turned(rim_mm, turn) for turn in facings_deg]), near_mm, reach_mm)
+    if score < HOPELESS_RIM:
+        return Rim(centre_mm[:2], None, float(facings_deg[index]), score)
     facings_deg = facings_deg[index] + np.arange(-4.0, 5.0)
     score, index, centre_mm = edges.finest(np.array([turned(rim_mm, turn) for turn in facings_deg]), centre_mm)
     return Rim(centre_mm[:2], None, float(facings_deg[index]), score)
 
 
+def even_rim_mm(base: Base, count: int) -> np.ndarray:
+    """(count, 2) points at even steps anticlockwise round a base."""
+    ring = shapely.orient_polygons(shapely.polygons(base.rim_mm)).exterior
+    return shapely.get_coordinates(ring.interpolate((np.arange(count) + 0.5) / count, normalized=True))
+
+
 def _round_rim(edges: "_Edges", near_mm: np.ndarray, reach_mm: float, diameters_mm: np.ndarray) -> Rim:
     angles = np.arange(RIM_POINTS) * (2 * np.pi / RIM_POINTS)
     unit = np.c_[np.cos(angles), np.sin(angles)] / 2
-    _, index, centre_mm = edges.best(diameters_mm[:, None, None] * unit, near_mm, reach_mm)
-    diameters_mm = diameters_mm[index] + 1.5 * FINE_STEPS_MM
+    score, index, centre_mm = edges.best(diameters_mm[:, None, None] * unit, near_mm, reach_mm)
+    if score < HOPELESS_RIM:
+        return Rim(centre_mm[:2], float(diameters_mm[index]), 0.0, score)
+    diameters_mm = diameters_mm[index] + FINE_SIZES_MM
     score, index, centre_mm = edges.finest(diameters_mm[:, None, None] * unit, centre_mm)
     return Rim(centre_mm[:2], float(diameters_mm[index]), 0.0, score)
 
@@ -83,15 +98,18 @@ class _Edges:
     lines: np.ndarray  # (height, width, 2): each gradient's squared size at twice its angle, so that its sign is lost
 
     @classmethod
-    def around(cls, pixels: np.ndarray, camera: Camera, middle_mm: np.ndarray, radius_mm: float) -> "_Edges | None":
+    def around(
+        cls, pixels: np.ndarray, camera: Camera, middle_mm: np.ndarray, widest_mm: float, reach_mm: float
+    ) -> "_Edges | None":
         if not camera.frames(middle_mm):
             return None
+        radius_mm = max(widest_mm, DIAMETERS_MM[-1] / 2) + reach_mm + 4  # enough ground to show its grain
         corners_px = camera.project(middle_mm + radius_mm * np.array([[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]]))
         low = np.maximum(corners_px.min(axis=0), 0).astype(int)
         high = np.minimum(corners_px.max(axis=0) + 1, camera.lens.size_px).astype(int)
         px_per_mm = camera.lens.focal_px / camera.local(middle_mm)[2]
         size_px = np.round((high - low) * min(1.0, PX_PER_MM / px_per_mm)).astype(int)
-        if size_px.min() < LEAST_PX_ACROSS:
+        if min(size_px.min(), 2 * widest_mm * px_per_mm) < LEAST_PX_ACROSS:
             return None
         crop = cv2.resize(pixels[low[1] : high[1], low[0] : high[0]], size_px, interpolation=cv2.INTER_AREA)
         return cls(camera, low, size_px / (high - low), min(px_per_mm, PX_PER_MM), edge_lines(crop))
@@ -100,7 +118,7 @@ class _Edges:
         steps = np.arange(-np.floor(reach_mm), reach_mm + 0.5)
         shifts_mm = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
         shifts_mm = shifts_mm[np.linalg.norm(shifts_mm, axis=1) <= reach_mm]
-        scores = self._scores(rims_mm, near_mm, shifts_mm, [(BEVELS_MM[1], BASE_THICKNESS_MM)])
+        (scores,) = self._scores(rims_mm, near_mm, shifts_mm, [(BEVELS_MM[1], BASE_THICKNESS_MM)])
         # Of two rims that show as well, prefer the nearer, and the larger: a figure is full of small curves.
         favour = (1 - 0.15 * np.sum(shifts_mm**2, axis=1) / reach_mm**2) * np.abs(rims_mm).max(axis=(1, 2))[
             :, None
@@ -109,15 +127,19 @@ class _Edges:
         return float(scores[rim, shift]), int(rim), near_mm + np.r_[shifts_mm[shift], 0]
 
     def finest(self, rims_mm: np.ndarray, near_mm: np.ndarray) -> tuple[float, int, np.ndarray]:
-        shifts_mm = 1.4 * np.stack(np.meshgrid(FINE_STEPS_MM, FINE_STEPS_MM), axis=-1).reshape(-1, 2)
-        scores = self._scores(rims_mm, near_mm, shifts_mm, list(product(BEVELS_MM, THICKNESSES_MM)))
+        """Try every build of base; then, for the best, smaller shifts."""
+        builds_mm = list(product(BEVELS_MM, THICKNESSES_MM))
+        scores = self._scores(rims_mm, near_mm, FINE_SHIFTS_MM, builds_mm)
+        build, _, shift = np.unravel_index(np.argmax(scores), scores.shape)
+        near_mm = near_mm + np.r_[FINE_SHIFTS_MM[shift], 0]
+        (scores,) = self._scores(rims_mm, near_mm, FINE_SHIFTS_MM / 3, [builds_mm[build]])
         rim, shift = np.unravel_index(np.argmax(scores), scores.shape)
-        return float(scores[rim, shift]), int(rim), near_mm + np.r_[shifts_mm[shift], 0]
+        return float(scores[rim, shift]), int(rim), near_mm + np.r_[FINE_SHIFTS_MM[shift] / 3, 0]
 
     def _scores(
         self, rims_mm: np.ndarray, middle_mm: np.ndarray, shifts_mm: np.ndarray, builds_mm: list[tuple[float, float]]
     ) -> np.ndarray:
-        """(rims, shifts) for (rims, points, 2) anticlockwise outlines, each at its best bevel and thickness."""
+        """(builds, rims, shifts) for (rims, points, 2) anticlockwise outlines. A build is a bevel and a thickness."""
         along = np.roll(rims_mm, -1, axis=1) - np.roll(rims_mm, 1, axis=1)
         outward = along[..., ::-1] * [1, -1] / np.linalg.norm(along, axis=2, keepdims=True)
         faces_camera = outward @ (self.camera.position_mm - middle_mm)[:2] > 0
@@ -126,7 +148,7 @@ class _Edges:
             for bevel_mm, thick_mm in builds_mm
         ]
         foot = (self._strengths(rims_mm, middle_mm, shifts_mm) * faces_camera[..., None]).sum(axis=1)
-        return (np.max(uppers, axis=0) + foot) / (RIM_POINTS + faces_camera.sum(axis=1, keepdims=True))
+        return (np.array(uppers) + foot) / (RIM_POINTS + faces_camera.sum(axis=1, keepdims=True))
 
     def _strengths(self, rims_mm: np.ndarray, middle_mm: np.ndarray, shifts_mm: np.ndarray) -> np.ndarray:
         """(rims, points, shifts), from 0 to 1. Over a short shift, a rim's image moves without changing shape."""
@@ -136,7 +158,8 @@ class _Edges:
         )
         along = (np.roll(rim_px, -1, axis=1) - np.roll(rim_px, 1, axis=1)) @ [1, 1j]
         across = (-np.exp(2j * np.angle(along))).astype(np.complex64).reshape(-1, 1)
-        at_px = rim_px.reshape(-1, 1, 2) + moves_px
+        # Added as complex numbers, since numpy is slow along an axis of two.
+        at_px = (rim_px.view(np.complex64).reshape(-1, 1) + moves_px.view(np.complex64).T)[..., None].view(np.float32)
         found = cv2.remap(self.lines, at_px, None, cv2.INTER_LINEAR)
         sharpness = np.sqrt(np.maximum(found[..., 0] * across.real + found[..., 1] * across.imag, 0))
         return (sharpness / (sharpness + 1)).reshape(*rims_mm.shape[:2], -1)
@@ -146,11 +169,12 @@ class _Edges:
         return ((self.camera.project(points_mm) - self.origin_px + 0.5) * self.shrink - 0.5).astype(np.float32)
 
 
-def edge_lines(pixels: np.ndarray) -> np.ndarray:
+def edge_lines(pixels: np.ndarray, where: np.ndarray | None = None) -> np.ndarray:
     """(height, width, 2) squared colour gradients at twice their angle, in units of the picture's own grain."""
     # A root of brightness evens out sun and shade, and lifts the edges of a dark rim.
     smooth = cv2.GaussianBlur(np.sqrt(pixels.astype(np.float32) + 8), (0, 0), 0.8)
     dx, dy = cv2.Scharr(smooth, -1, 1, 0), cv2.Scharr(smooth, -1, 0, 1)
     xx, yy, xy = (cv2.transform(each, np.ones((1, 3))) for each in (dx * dx, dy * dy, dx * dy))
-    grain = 4 * np.median((xx + yy)[::2, ::2]) + 16
+    sizes = (xx + yy)[::2, ::2]
+    grain = 4 * np.median(sizes if where is None or not where[::2, ::2].any() else sizes[where[::2, ::2]]) + 16
     return np.dstack([xx - yy, 2 * xy]) / np.float32(grain)

@@ -1,0 +1,5 @@
+"""Terrain stays, figures move: lay a few fresh photos on an earlier scene."""
+
+from meshlos.photo.update.apply import MAX_UPDATE_PHOTOS, update_scene
+
+__all__ = ["MAX_UPDATE_PHOTOS", "update_scene"]

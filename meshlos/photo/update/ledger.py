@@ -1,0 +1,149 @@
+"""The changes of one update, applied both to the scene and to its record of what was measured.
+
+Whatever differs between those two is a person's correction, so changing both alike keeps the corrections.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import cv2
+import numpy as np
+import shapely
+
+from meshlos.errors import InputError
+from meshlos.photo.images import jpeg_bytes
+from meshlos.photo.kept import keep_photo, marker_records, printable
+from meshlos.photo.taps.cameras import lens_notes
+from meshlos.photo.taps.overhead import overhead_px
+from meshlos.photo.update.ground import Ground
+from meshlos.photo.update.register import Registration
+from meshlos.scene import Capture, Model, Piece, Scene
+from meshlos.scene.adrift import set_adrift
+from meshlos.scene.assets import store
+from meshlos.scene.edit.steps import finished, fresh_id, put, without
+from meshlos.scene.storage import as_measured, original_of
+
+NOTE = "Update: "
+MAX_LISTED = 20
+MEASURES = ("position_mm", "elevation_mm", "facing_deg", "error_mm", "doubts")
+REPORTED = {"moved": "moved", "unmoved": "seen where they were"}
+WARNED = {
+    "new": "new, or not recognised",
+    "gone": "not on the table any more, so removed",
+    "lost": "gone from their places and not found elsewhere, so move or remove them",
+    "unseen": "out of view or not made out, so left where they were",
+}
+GHOST_MM = 3.0  # how far past a base its figure shows in the picture from above
+
+
+class Ledger:
+    def __init__(self, earlier: Scene) -> None:
+        self.earlier = self._scene = earlier
+        self._measured = original_of(earlier)
+        self._assets: dict[str, bytes] = {}
+        self._fates: dict[str, str] = {}
+
+    def known_model(self, name: str) -> Model | None:
+        """The model that a tap names, by id or name; None if the name is new to the scene."""
+        names = {
+            n.casefold() for item in (*self.earlier.things, *self.earlier.units) for n in (item.id, item.name) if n
+        }
+        return self.earlier.model(name) if name.casefold() in names else None
+
+    def fresh_id(self) -> str:
+        return fresh_id(self._scene, "M")
+
+    def keep(self, model: Model) -> Model:
+        self._fates[model.id] = "unmoved"
+        return model
+
+    def move(self, model: Model) -> Model:
+        self._change(model, "moved")
+        return model
+
+    def lose(self, model: Model, *, taken_off: bool) -> None:
+        if not taken_off:
+            self._change(set_adrift(model, self.earlier.error_of(model)), "lost")
+            return
+        self._fates[model.id] = "gone"
+        self._scene = without(self._scene, {model.id})
+        self._measured = self._measured and without(self._measured, {model.id})
+
+    def add(self, model: Model) -> Model:
+        self._add(model)
+        return model
+
+    def add_unless_deleted(self, model: Model) -> None:
+        """A person has already said that whatever stands there is no model."""
+        present = {thing.id for thing in self._scene.things}
+        deleted = [thing for thing in (self._measured.models if self._measured else ()) if thing.id not in present]
+        if not any(shapely.contains_xy(thing.outline, *model.position_mm) for thing in deleted):
+            self._add(model)
+
+    def add_piece(self, record: Callable[[dict[str, bytes]], Piece]) -> None:
+        piece = record(self._assets)
+        if any(item.id == piece.id for item in (*self.earlier.things, *self.earlier.units)):
+            raise InputError(
+                f"{piece.id}: is already in the scene, and terrain stays. Tap it under a new id, or edit it."
+            )
+        self._add(piece)
+
+    def finished(self, registrations: Sequence[Registration], ground: Ground, warnings: list[str]) -> Scene:
+        before = self.earlier.capture or Capture(source="photos")
+        viewpoints = [registration.viewpoint for registration in registrations]
+        cards_mm = {card.id: np.array(card.corners_mm) for card in before.markers}
+        for registration in registrations:
+            cards_mm |= registration.cards_mm
+        assumed = [f"{each.viewpoint.name} was placed by {each.by}" for each in registrations]
+        assumed += lens_notes([viewpoint.picture for viewpoint in viewpoints])
+        warnings = warnings + [f"{each.viewpoint.name} was {each.warning}." for each in registrations if each.warning]
+        capture = before.but(
+            simulated=before.simulated or any(viewpoint.picture.photo.simulated for viewpoint in viewpoints),
+            assumed=_renewed(before.assumed, [*assumed, *self._lists(REPORTED)]),
+            warnings=_renewed(before.warnings, [*warnings, *self._lists(WARNED)]),
+            picture=self._picture_without_ghosts(ground) or before.picture,
+            photos=tuple(keep_photo(v.picture.photo, v.camera, self._assets, v.picture.pixels) for v in viewpoints),
+            markers=marker_records(cards_mm),
+        )
+        if self._measured:
+            recorded = as_measured(self._measured.but(capture=Capture(source=before.source)))
+            self._assets |= {
+                name: recorded.asset(name) for name in recorded.asset_names() - self._measured.asset_names()
+            }
+            capture = capture.but(original=recorded.capture and recorded.capture.original)
+        return finished(self.earlier, self._scene.but(capture=capture).with_assets(self._assets))
+
+    def _add(self, thing: Model | Piece) -> None:
+        self._fates[thing.id] = "new"
+        self._scene = put(self._scene, thing)
+        self._measured = self._measured and put(self._measured, thing)
+
+    def _change(self, model: Model, fate: str) -> None:
+        self._fates[model.id] = fate
+        self._scene = put(self._scene, model)
+        for was in self._measured.models if self._measured else ():
+            if was.id == model.id and self._measured:
+                self._measured = put(self._measured, was.but(**{key: getattr(model, key) for key in MEASURES}))
+
+    def _lists(self, headings: dict[str, str]) -> Iterator[str]:
+        fates = {model.id: "unseen" for model in self.earlier.models} | self._fates
+        for fate, heading in headings.items():
+            if names := [name for name in fates if fates[name] == fate]:
+                more = f" and {len(names) - MAX_LISTED} more" if len(names) > MAX_LISTED else ""
+                yield f"{heading}: {', '.join(names[:MAX_LISTED])}{more}"
+
+    def _picture_without_ghosts(self, ground: Ground) -> str | None:
+        """Paint out the figures that have left, so that the top view does not show them in two places."""
+        left = [model for model in self.earlier.models if self._fates.get(model.id) in ("moved", "lost", "gone")]
+        if ground.picture is None or not left:
+            return None
+        height, width = ground.picture.shape[:2]
+        ghosts = np.zeros((height, width), np.uint8)
+        for model in left:
+            outline_mm = shapely.get_coordinates(model.outline.buffer(GHOST_MM))
+            cv2.fillPoly(ghosts, [overhead_px(outline_mm, ground.size_mm, (width, height)).round().astype(np.int32)], 1)
+        return store(self._assets, jpeg_bytes(cv2.inpaint(ground.picture, ghosts, 3, cv2.INPAINT_TELEA), 92), "jpg")
+
+
+def _renewed(earlier: Sequence[str], fresh: Sequence[str]) -> tuple[str, ...]:
+    """The first capture's notes still hold; an earlier update's do not."""
+    return (*(line for line in earlier if not line.startswith(NOTE)), *(printable(NOTE + line) for line in fresh))
