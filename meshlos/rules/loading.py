@@ -11,13 +11,13 @@ from meshlos.rules.clauses import TYPES, clause_type
 from meshlos.rules.clauses.base import Clause
 from meshlos.rules.facts import Fact
 from meshlos.rules.levels import Scale
-from meshlos.rules.references import check_references
+from meshlos.rules.references import CONDITIONS, check_references
 from meshlos.rules.sources import Draft, Table, override, read_draft, unknown_setting
 from meshlos.rules.system import NamedLength, RuleSystem, Setting
 from meshlos.rules.values import Sourced, key_of, spoken_length, spoken_list
 
 HOST = "host"  # the setting that names the system under a reaction
-NOT_SETTINGS = frozenset({"id", "type", "text", "source", "readings", "defaults", "yours", "of", "when", "unless"})
+NOT_SETTINGS = {"id", "type", "text", "assumes", "source", "readings", "defaults", "yours", "of", *CONDITIONS}
 S = TypeVar("S", bound=Sourced)
 
 
@@ -102,7 +102,8 @@ def _entry(kind: type[S], table: Table, draft: Draft, place: str, lengths: Mappi
             raise InputError(f"{source}.text: {match[0]} is not one of its keys. {suggestion(key, names)}")
         return spoken(entry, names[key])
 
-    return entry.but(text=re.sub(r"\{([\w-]+)\}", said, getattr(entry, "text", "")))
+    texts = {key: getattr(entry, key) for key in ("text", "assumes") if key in names}
+    return entry.but(**{key: re.sub(r"\{([\w-]+)\}", said, text) for key, text in texts.items()})
 
 
 def _named(value: Any, lengths: Mapping[str, NamedLength]) -> tuple[float, str] | None:
@@ -143,7 +144,7 @@ def spoken(entry: Sourced, field_name: str) -> str:
 
 def settings_of(entry: Sourced, prefix: str) -> tuple[Setting, ...]:
     """The values that its file states or marks."""
-    names = [name for name in type(entry).__pydantic_fields__ if name not in NOT_SETTINGS | {"which", "gives"}]
+    names = [name for name in type(entry).__pydantic_fields__ if name not in NOT_SETTINGS]
     marked = (*entry.readings, *entry.defaults)
     shown = [name for name in names if name in entry.model_fields_set or key_of(name) in marked]
     return tuple(Setting(f"{prefix}.{key_of(n)}", spoken(entry, n), entry.source_of(key_of(n))) for n in shown)

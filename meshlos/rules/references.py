@@ -80,8 +80,9 @@ def _check_clause(system: RuleSystem, clause: Clause, place: str) -> None:
                 f"{r}.{n}" for n, fact in system.facts.items() if fact.type in types for r in ("shooter", "target")
             ]
             _check_known(key, known, f"{place}.{key_of(name)}", f"a declared fact of type {types[0]}")
-    if altitude := getattr(clause, "altitude", None):
-        _check_known(altitude, list(system.facts), f"{place}.altitude", "declared under [facts]")
+    for name in ("altitude", "points", "marked"):
+        if fact_name := getattr(clause, name, None):
+            _check_known(fact_name, list(system.facts), f"{place}.{name}", "declared under [facts]")
     for trait in getattr(clause, "traits", ()):
         _check_known(trait, system.traits, f"{place}.traits", "a flag that [facts] declares")
     compares_levels = getattr(clause, "level", "any") != "any" or clause.type in ("elevation", "height-gap")

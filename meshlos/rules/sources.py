@@ -27,6 +27,7 @@ MAX_FILE_BYTES = 1_000_000
 MAX_ANCESTORS = 10
 MAX_ENTRIES = 200
 MAX_NESTING = 12
+WORDING = ("id", "type", "text", "assumes", "source", "readings", "defaults", "yours")  # keys that change no ruling
 
 Table = dict[str, Any]
 Tables = Annotated[dict[Word, Table], Field(default_factory=dict, max_length=MAX_ENTRIES)]
@@ -204,7 +205,7 @@ def _move(draft: Draft, name: str, before: str) -> None:
 def _update(table: Table, changes: Table, *, is_yours: bool) -> None:
     table |= copy.deepcopy(changes)
     if is_yours and isinstance(yours := table.get("yours", []), list):
-        table["yours"] = [*yours, *(key for key in changes if key not in ("id", "type", "text", "yours"))]
+        table["yours"] = [*yours, *(key for key in changes if key not in WORDING)]
 
 
 def _dotted(table: Table, prefix: str = "") -> Table:
@@ -255,6 +256,6 @@ def unknown_setting(drafts: list[Draft], key: str) -> str:
         keys |= dict.fromkeys([*draft.tables["lengths"], *draft.clauses])
         named: Mapping[str, Table] = {f"levels.{name}": table for name, table in draft.tables["levels"].items()}
         for name, table in {**draft.clauses, **named}.items() if "." in key else ():
-            keys |= {f"{name}.{each}": None for each in table if each not in ("id", "type", "text", "source")}
+            keys |= {f"{name}.{each}": None for each in table if each not in WORDING}
     name = drafts[0].head["id"]
     return f"there is no setting {key!r}. {suggestion(key, keys)} `meshlos rules {name}` lists them."

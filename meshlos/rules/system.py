@@ -82,6 +82,12 @@ class RuleSystem:
         )
 
     @cached_property
+    def sight_clause(self) -> str | None:
+        """The clause that a shot has passed, when none other bears on it."""
+        hindering = [clause for clause in self.stages.arranging if clause.stage == Stage.OBSTRUCT]
+        return next((clause.id for clause in (*hindering, *self.stages.blocking)), None)
+
+    @cached_property
     def lens(self) -> Lens:
         return Lens(self.facts, tuple(self.scales.values()), self.level_key or "")
 

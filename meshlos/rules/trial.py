@@ -57,7 +57,7 @@ class Trial(Measures):
         self.consulted: list[str] = []  # those that only just failed to
         self.effects: list[Effect] = []
         self.levels: dict[str, int] = {}
-        self.assumed: list[str] = []
+        self.assumed: list[str] = []  # the defaults that it took for what the scene does not say
         self.needs: str | None = None
 
     def run(self) -> Verdict:
@@ -168,7 +168,8 @@ class Trial(Measures):
         if role != "screen" and key not in self.counts_as:
             value, stated = self.party(role).fact(name)
             if value not in (None, False) and not stated:
-                self.assumed.append(f"{key} is taken as {str(value).lower()} (our default)")
+                said = name.replace("-", " ") if value is True else f"{name.replace('-', ' ')} is {value}"
+                self.assumed.append(f"{self.name_of(role)}'s {said}")
 
     def party(self, role: str) -> Body:
         return self.shooter if role == "shooter" else self.target

@@ -35,6 +35,7 @@ class Clause(Sourced):
     id: Word
     type: Word
     text: Text  # the rule in a player's words; {key} stands for one of its values
+    assumes: Text = ""  # what its readings and defaults come to, in a few words
     enabled: bool = True
     when: Condition = ()
     unless: Condition = ()

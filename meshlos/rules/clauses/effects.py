@@ -50,7 +50,9 @@ class TerrainModifier(AboutTerrain, Consequence):
         for piece, _ in trial.layout.around(trial.target):
             amounts = [amount for word, amount in self.amounts.items() if word in piece.words]
             if amounts and self.picks(trial, piece) and trial.is_in(trial.target, piece, "centre", trial.benefit_mm):
-                trial.cite(self.id, piece.id)
+                earlier = trial.findings[self.id] or Finding()
+                text = f"{earlier.text} {trial.target.label} is in {trial.described(piece)}.".strip()
+                trial.findings[self.id] = Finding(text, (*earlier.things, piece.id), earlier.because)
                 for roll in self.roll:
                     detail = f"{piece.label}: {amounts[0]:+d} on {roll}."
                     self.add(

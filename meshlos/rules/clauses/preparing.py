@@ -46,10 +46,7 @@ class Grid(Clause):
             trial.grid = Lattice(is_hex, grid.cell_mm, place(grid.origin_mm), grid.turn_deg)
         else:
             trial.grid = Lattice(is_hex, self.cell_mm)
-            trial.assumed.append(
-                f"the scene has no usable {self.shape} grid, so one of {spoken_length(self.cell_mm)} is laid from "
-                "the table's corner (our default)"
-            )
+            trial.assumed.append(f"a {self.shape} grid of {spoken_length(self.cell_mm)} from the table's corner")
 
 
 class CountsAs(Clause):

@@ -69,7 +69,7 @@ class Range(Test):
 def _facing(trial: Trial) -> None:
     """A scan cannot tell which way a model faces."""
     if getattr(trial.shooter.thing, "facing_deg", None) == 0:
-        trial.assumed.append(f"{trial.shooter.id} faces along +X (facing 0), as a model does until its facing is set")
+        trial.assumed.append(f"{trial.shooter.id} faces along +X, as a model does until its facing is set")
 
 
 def _in_arc(trial: Trial, target: Body, half_angle_deg: float, apex: str) -> bool:
@@ -129,7 +129,7 @@ class Clock(Test):
             if value is None and isinstance(counterpart, int | float):
                 raise MissingFactError(key)
         if own is None and other is None:
-            trial.assumed.append("neither has an altitude, so they are taken as level (our default)")
+            trial.assumed.append("both are at one altitude")
         low, high = (BANDS.get(value, 0) if isinstance(value, str) else value or 0 for value in values)
         return "same" if high == low else "high" if high > low else "low"
 

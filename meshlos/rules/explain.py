@@ -1,0 +1,77 @@
+"""A system as plain values, for `meshlos rules`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from meshlos.rules.clauses.base import Clause
+from meshlos.rules.loading import settings_of
+from meshlos.rules.system import RuleSystem, Setting
+from meshlos.rules.values import Alternatives, spoken_length, spoken_list
+
+
+def summary_of(system: RuleSystem) -> dict[str, Any]:
+    return {
+        "id": system.id,
+        "name": system.name,
+        "summary": system.summary,
+        "judges": "units" if system.judges_units else "models",
+        "level_name": system.level_name,
+        "level_key": system.level_key,
+        "uses_true_sight": system.uses_true_sight,
+    }
+
+
+def explanation_of(system: RuleSystem) -> dict[str, Any]:
+    """Every `source` is game, reading, default or yours, and every `key` is one that `--set` takes."""
+    return summary_of(system) | {
+        "clauses": [_clause(system, clause) for clause in sorted(system.clauses, key=lambda clause: clause.stage)],
+        "lengths": [
+            {"key": name, "text": each.text, "value": spoken_length(each.value_mm), "source": each.source_of("value")}
+            for name, each in system.lengths.items()
+        ],
+        "levels": [
+            {
+                "id": name,
+                "text": each.text,
+                "source": each.source,
+                "settings": _rows(settings_of(each, f"levels.{name}")),
+            }
+            for name, each in system.scales.items()
+        ],
+        "facts": [
+            {"name": name, "of": fact.of, "type": fact.type, "text": fact.text, "values": list(fact.values)}
+            | {
+                "default": fact.default,
+                "by_kind": {v: sorted(frozenset().union(*kinds)) for v, kinds in fact.by_kind.items()},
+            }
+            for name, fact in system.facts.items()
+        ],
+        "omits": list(system.omits),
+    }
+
+
+def _rows(settings: Iterable[Setting]) -> list[dict[str, str]]:
+    return [setting._asdict() for setting in settings]
+
+
+def _clause(system: RuleSystem, clause: Clause) -> dict[str, Any]:
+    return {
+        "id": system.full_ids[clause.id],
+        "type": clause.type,
+        "text": clause.text,
+        "source": clause.source,
+        "enabled": clause.enabled,
+        "assumes": clause.assumes,
+        "when": _spoken(clause.when),
+        "unless": _spoken(clause.unless),
+        "settings": _rows(setting for setting in system.settings[clause.id] if setting.key not in system.lengths),
+    }
+
+
+def _spoken(condition: Alternatives) -> str:
+    def term(key: str, wanted: tuple[object, ...]) -> str:
+        if isinstance(wanted[0], bool):
+            return key if wanted[0] else f"not {key}"
+        return f"{key} is {spoken_list(map(str, wanted), 'or')}"
+
+    return "; or ".join(" and ".join(term(*each) for each in terms) for terms in condition)
