@@ -1,9 +1,11 @@
 """The three things said of a shot, in words, ready for the terminal, a picture or a page to lay out."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from meshlos.comparison.shots import Shot
+from meshlos.geometry.lengths import MARGIN_CAP_MM
 from meshlos.report import wording
 from meshlos.report.palette import OUTCOME_LOOKS, Look, verdict_look
 from meshlos.report.tally import outcome_of
@@ -22,9 +24,10 @@ class Answer:
     assumed: tuple[str, ...] = ()
 
 
-def ruling_answer(shot: Shot, system: Game) -> Answer:
+def ruling_answer(shot: Shot, system: Game, *, margins_under_mm: float = MARGIN_CAP_MM) -> Answer:
     call = shot.calls[system.id]
     ruling, by_unit = call.ruling, wording.unit_note(shot, call)
+    margin = [wording.margin_text(ruling.margin_mm)] if ruling.certain and ruling.margin_mm < margins_under_mm else []
     return Answer(
         who=system.name,
         look=verdict_look(ruling.verdict, ruling.certain),
@@ -32,13 +35,16 @@ def ruling_answer(shot: Shot, system: Game) -> Answer:
         reason=ruling.reason,
         effects=tuple(effect.text for effect in ruling.effects),
         cautions=tuple(filter(None, (by_unit, wording.doubt_text(ruling.doubt)))),
-        notes=tuple(wording.ruling_notes(ruling)),
+        notes=(*wording.ruling_notes(ruling), *margin),
         assumed=ruling.assumed,
     )
 
 
-def sight_answer(shot: Shot, labels: Mapping[str, str]) -> Answer:
+def sight_answer(shot: Shot, labels: Mapping[str, str], *, margins_under_mm: float = math.inf) -> Answer:
     true = shot.true
+    # A quick check stops measuring at the error, and a players' finding has no margin.
+    has_margin = true.certain and true.error_mm < true.margin_mm < margins_under_mm
+    margin = [wording.margin_text(true.margin_mm, true.error_mm)] if has_margin else []
     between = [] if shot.sighted == (shot.shooter, shot.target) else [f"Best view: {' to '.join(shot.sighted)}."]
     return Answer(
         who="True sight",
@@ -46,7 +52,7 @@ def sight_answer(shot: Shot, labels: Mapping[str, str]) -> Answer:
         headline=wording.sight_headline(true),
         reason=wording.sight_reason(true, labels),
         cautions=tuple(filter(None, (wording.doubt_text(true.doubt), true.note and wording.sentence(true.note)))),
-        notes=(*between, *wording.sight_notes(true)),
+        notes=(*between, *margin),
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from meshlos.comparison.findings import OUTCOMES, Audit, PieceAudit, SightMap
 from meshlos.comparison.shots import Call, Shot
 from meshlos.sight.answers import TrueSight
@@ -119,4 +121,4 @@ def _share(share: float) -> float:
 
 
 def _points(points_mm: Sequence[Sequence[float]], decimals: int) -> list[list[float]]:
-    return [[round(float(value), decimals) for value in point] for point in points_mm]
+    return np.array(points_mm, float).round(decimals).tolist()

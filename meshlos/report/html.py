@@ -43,9 +43,8 @@ def report_html(
     audits: Sequence[Audit] = (),
 ) -> str:
     """Given the shots between just two parties, it is the proof of those; given none, it shows maps and audits."""
-    parties = {name: None for shot in shots for name in (shot.shooter, shot.target)}
-    order = {item.id: index for index, item in enumerate((*scene.models, *scene.units))}
-    index_of = {name: index for index, name in enumerate(sorted(parties, key=order.__getitem__))}
+    parties, labels = {name for shot in shots for name in (shot.shooter, shot.target)}, wording.labels_of(scene)
+    index_of = {name: index for index, name in enumerate(name for name in labels if name in parties)}
     tallies = [tally(scene, shots, system.id) for system in systems]
     is_proof = len(parties) == 2
     opening = next((count.disagreements[0] for count in tallies if count.disagreements and not is_proof), None)
@@ -68,7 +67,7 @@ def report_html(
         audits=audits,
         is_proof=is_proof,
         index_of=index_of,
-        labels=wording.labels_of(scene),
+        labels=labels,
         cells_used={cell_of(shot, system.id) for shot in shots for system in systems},
         photos=_photos(scene, shots, systems, index_of) if is_proof else [],
         data=packed(data),

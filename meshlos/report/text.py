@@ -16,20 +16,24 @@ from meshlos.scene import Scene
 
 WIDTH = 100
 MOST_DISAGREEMENTS = 10
-MOST_PIECES = 5
+NARROW_MARGIN_MM = 5.0  # a call that holds by more needs no remark
 SHARE_BAR = 30
 
 
 def check_text(scene: Scene, shots: Sequence[Shot], systems: Sequence[Game]) -> str:
     """The ruling, then true sight, then where they part, each for every shot given."""
     labels, first = wording.labels_of(scene), shots[0]
-    title = f"{labels[first.shooter]} to {labels[first.target]}: {wording.distance_text(first)}"
-    sections = [_titled(scene, title)]
+    title = f"{labels[first.shooter]} to {labels[first.target]}"
+    if len(systems) == 1:
+        title += f": {wording.ruling_headline(first.calls[systems[0].id].ruling).upper()}"
+    sections = [[*_titled(scene, title), wording.distance_text(first)]]
     if len(systems) > 1:
         sections.append(_side_by_side(shots, systems))
+    narrow_mm = NARROW_MARGIN_MM if any(map(scene.error_of, scene.things)) else 0.0  # typed lengths are exact
     for system in systems:
-        sections.append([*_directions(shots, [ruling_answer(shot, system) for shot in shots])])
-    sections.append([*_directions(shots, [sight_answer(shot, labels) for shot in shots])])
+        rulings = [ruling_answer(shot, system, margins_under_mm=narrow_mm) for shot in shots]
+        sections.append([*_directions(shots, rulings)])
+    sections.append([*_directions(shots, [sight_answer(shot, labels, margins_under_mm=narrow_mm) for shot in shots])])
     sections.append(list(_disagreements(shots, systems)))
     return _joined(sections)
 

@@ -114,8 +114,6 @@ def ruling_notes(ruling: Ruling) -> list[str]:
     notes = [f"Needs: {', '.join(ruling.needs)}."] if ruling.needs else []
     if ruling.clauses:
         notes.append(f"{'Clause' if len(ruling.clauses) == 1 else 'Clauses'}: {', '.join(ruling.clauses)}.")
-    if ruling.certain and ruling.margin_mm < MARGIN_CAP_MM:
-        notes.append(f"Holds by {ruling.margin_mm:.1f} mm.")
     return notes
 
 
@@ -147,12 +145,9 @@ def sight_reason(true: TrueSight, labels: Mapping[str, str]) -> str:
     return f"It is behind {blockers}."
 
 
-def sight_notes(true: TrueSight) -> list[str]:
-    if not true.certain or true.margin_mm <= true.error_mm:  # a quick check stops measuring at the error
-        return []
-    margin = f"{MARGIN_CAP_MM:.0f} mm or more" if true.margin_mm >= MARGIN_CAP_MM else f"{true.margin_mm:.1f} mm"
-    error = f"; measured to {true.error_mm:.1f} mm" if true.error_mm else ""
-    return [f"Holds by {margin}{error}."]
+def margin_text(margin_mm: float, error_mm: float = 0.0) -> str:
+    margin = f"{MARGIN_CAP_MM:.0f} mm or more" if margin_mm >= MARGIN_CAP_MM else f"{margin_mm:.1f} mm"
+    return f"Holds by {margin}" + (f"; measured to {error_mm:.1f} mm." if error_mm else ".")
 
 
 def disagreement_headline(call: Call) -> str:

@@ -3,18 +3,15 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import shapely
 
 from meshlos.comparison.findings import OUTCOMES, Audit, PieceAudit, SightMap
 from meshlos.comparison.shots import Call, Cause, Shot
-from meshlos.geometry.mesh import join, prism
 from meshlos.report.drawing.sheet import Inset, Text
 from meshlos.report.staging import Stage
 from meshlos.rules.ruling import Ruling
-from meshlos.scene.assets import with_mesh
 from meshlos.sight.answers import SightOptions, TrueSight
 from meshlos.sight.sightlines import Sightlines
-from tests.builders import box, figure, scene_of
+from tests.builders import box, figure, scene_of, shaped, window_wall
 
 HOSTILE = "</script><img src=x onerror=alert(1)>\"'&{{7*7}}"
 
@@ -76,10 +73,7 @@ def wall(height_mm, **more):
 
 def window_scene(*things):
     """A wall 80 tall with a window from 25 to 50 up, between the two models."""
-    parts = [((200, 280), 0, 80), ((320, 400), 0, 80), ((280, 320), 0, 25), ((280, 320), 50, 80)]
-    mesh = join([prism(shapely.box(290, y0, 310, y1), low, high) for (y0, y1), low, high in parts])
-    assets = {}
-    return duel(with_mesh(wall(80), mesh, assets), *things).with_assets(assets)
+    return shaped(duel(wall(80), *things), "T1", *window_wall(290, 310, (280, 320), (25, 50), (200, 400), 80))
 
 
 def sight_map(places_mm, outcomes, seen=None, cell_mm=100.0):

@@ -16,7 +16,15 @@ def test_the_ruling_comes_first_then_true_sight_then_the_cause():
     cover = replace(CLEAR, verdict="cover", effects=(Effect("sizes.cover", "-1 to hit"),), assumed=("M1 is Size 2",))
     shots = [shot(true=sight(0.42), sizes=call(BLOCKED, "true-only")), shot("M2", "M1", sight(0.3), sizes=call(cover))]
     text = check_text(SCENE, shots, [SIZES])
-    parts = ["368 mm", "M1 -> M2  BLOCKED", "T1 is Size 3.", "sizes.line", "M2 -> M1  COVER", "-1 to hit"]
+    parts = [
+        "M1 to M2: BLOCKED",
+        "368 mm",
+        "M1 -> M2  BLOCKED",
+        "T1 is Size 3.",
+        "sizes.line",
+        "M2 -> M1  COVER",
+        "-1 to hit",
+    ]
     parts += ["Assumed: M1 is Size 2", "True sight", "42% SEEN", "30% SEEN", "blocked by rule", "T1 has a window"]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
@@ -29,6 +37,16 @@ def test_a_close_call_is_never_given_as_plain_agreement():
     assert doubt in text
     assert "M1 -> M2  TOO CLOSE TO CALL" in text
     assert "agree as measured" in text
+
+
+def test_only_a_narrow_margin_on_a_measured_table_is_remarked_on():
+    def text(error_mm, margin_mm):
+        return check_text(
+            SCENE.but(error_mm=error_mm), [shot(true=sight(margin_mm=margin_mm, error_mm=error_mm))], [SIZES]
+        )
+
+    assert "Holds by 2.0 mm; measured to 1.5 mm." in text(1.5, 2)
+    assert "Holds" not in text(1.5, 9) + text(0, 2)
 
 
 def test_what_is_needed_is_named():

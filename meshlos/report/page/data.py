@@ -17,6 +17,7 @@ from meshlos.comparison.shots import Shot
 from meshlos.report import wording
 from meshlos.report.answers import Answer, disagreement_answer, ruling_answer, sight_answer
 from meshlos.report.palette import COLOURS, OUTCOME_LOOKS, Look, ink_on
+from meshlos.report.panels.eye import SLIVER_SHARE
 from meshlos.report.panels.marks import shot_key
 from meshlos.report.staging import Stage, Staging
 from meshlos.report.tally import outcome_of
@@ -108,6 +109,7 @@ def _shot(shot: Shot, systems: Sequence[Game], stage: Stage, labels: Mapping[str
         "ray_mm": _rounded(staging.ray_mm),
         "stop_mm": _rounded(staging.stop_mm),
         "games": [_game(shot, system, staging) for system, staging in zip(systems, stagings, strict=True)],
+        "sliver": bool(shot.true.seen and shot.true.visible < SLIVER_SHARE),
         "ghosted": shot.true.verdict != "clear",
     }
 

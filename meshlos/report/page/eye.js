@@ -26,6 +26,11 @@ export function drawEye(figure, renderer, shot, game) {
   const outline = [low, high].flatMap(([a]) => [low, high].map(([, b]) => camera.project([a, b, low[2]])));
   const head = camera.project([centre[0], centre[1], high[2]]);
   if (!painted || !head || outline.includes(null)) return;
+  // The lighter shapes may close a chink that the full ones leave open, so it is ringed where it was found.
+  const [cx, cy] = (shot.sliver && camera.project(shot.ray_mm[1])) || [];
+  for (const [stroke, width] of cx === undefined ? [] : [["paper", 3.4], ["ray", 1.6]]) {
+    sketch.add("circle", { cx, cy, r: 14, stroke: sketch.colours[stroke], "stroke-width": width });
+  }
   sketch.avoid(boundsOf([...outline, head]));
   sketch.tag(head, 2, ...game.tags.find(([id]) => id === shot.target).slice(1));
 }

@@ -46,7 +46,8 @@ export function drawSide(svg, renderer, shot, game) {
     thing.box = [Math.max(left, 0) - 1.5, Math.min(top - 1.5, bottom - 3), Math.min(right, VIEW_WIDTH) + 1.5, bottom];
     thing.triangles = thing.solid ? trianglesOf(thing.mesh, local) : [];
     const isEnd = ends.includes(thing.id);
-    const beyond = thing.triangles.filter((corners) => isEnd || corners.some((corner) => corner[1] > 0));
+    const whole = isEnd || !thing.crossed;
+    const beyond = thing.triangles.filter((corners) => whole || corners.some((corner) => corner[1] > 0));
     sketch.add("path", { d: shadowOf(beyond, at), fill: thing.colour, opacity: isEnd ? 1 : 0.4 });
     if (!thing.solid) sketch.area(boxRing(thing.box), thing.colour, { opacity: 0.45, stroke: colours.muted, "stroke-dasharray": 2 });
     if (game.ruled.includes(thing.id)) sketch.ruled(boxRing(thing.box));

@@ -90,8 +90,8 @@ def sighted(scene: Scene, staging: Staging) -> Sighted:
     shape = (ROWS, COLUMNS)
     owner = np.where(figure.owner >= 0, -1, rest.owner).reshape(shape)
     owners = {name: owner == index for index, name in enumerate(others) if name in staging.blockers}
-    masks = (mask.reshape(shape) for mask in (figure.owner >= 0, hidden, hidden & rest.unseen))
-    return Sighted(pixels.reshape(*shape, 3), *masks, owners)
+    whole, hidden, guessed = (mask.reshape(shape) for mask in (figure.owner >= 0, hidden, hidden & rest.unseen))
+    return Sighted(pixels.reshape(*shape, 3), whole, hidden, guessed, owners)
 
 
 def eye_panel(scene: Scene, staging: Staging) -> tuple[Sheet, marks.Key]:

@@ -74,7 +74,7 @@ def _storey_sheet(scene: Scene, sight_map: SightMap, chosen: np.ndarray, plan: P
     rings = [plan.ring(thing.outline) for thing in scene.things]
     if not has_picture(scene):
         for model in scene.models:
-            sheet.area(plan.ring(model.outline), COLOURS["model"])
+            sheet.area(plan.ring(model.outline), COLOURS["shade"])
     sheet.lines(rings, COLOURS["ink"], 0.9)
     return sheet
 

@@ -47,7 +47,8 @@ def labelled_table(scene: Scene, width: float = PLAN_WIDTH) -> Sheet:
     place_labels(table, labels, reserved=[(*disc.min(0), *disc.max(0)) for disc in discs.values()])
     for name, disc in discs.items():
         table.area(disc, COLOURS["paper"], role="label")
-        table.text(*anchors[name][0], name[1:], NUMBER_SIZE, bold=True, anchor="middle")
+        x, y = anchors[name][0]
+        table.text(x, y, name[1:], NUMBER_SIZE, bold=True, anchor="middle")
     return _with_key(table, scene, plan, next(iter(numbered), None))
 
 

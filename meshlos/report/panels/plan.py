@@ -149,7 +149,7 @@ def anchors_of(scene: Scene, plan: Plan, wanted: set[str]) -> dict[str, tuple[np
     """For each thing in view, a spot and the radius to leave uncovered. A piece's spot keeps away from models."""
     window, bases = plan.window, shapely.STRtree([model.outline for model in scene.models])
     anchors = {}
-    for thing in (*scene.models, *scene.terrain):
+    for thing in scene.things[::-1]:
         if thing.id not in wanted or not (shown := thing.outline & window).area:
             continue
         if isinstance(thing, Piece):

@@ -107,7 +107,10 @@ def side_panel(scene: Scene, staging: Staging) -> tuple[Sheet, marks.Key]:
             sheet.area(spans[thing.id], plain_colour(thing), 0.45)
             sheet.lines([closed(spans[thing.id])], COLOURS["muted"], 0.8, dash=2)
     figures = [solids.pop(model.id) for model in ends]
-    _draw_beyond(sheet, frame, [simplified(solid, BEYOND_FACES) for solid in solids.values()], 0.0, BEYOND_OPACITY)
+    backdrop = [
+        simplified(solid if name in crossed else _behind(solid), BEYOND_FACES) for name, solid in solids.items()
+    ]
+    _draw_beyond(sheet, frame, backdrop, 0.0, BEYOND_OPACITY)
     for name in staging.ruled:
         marks.draw_ruled(sheet, spans[name])
     _draw_beyond(sheet, frame, figures, -DEPTH_MM, 1.0)
@@ -116,6 +119,11 @@ def side_panel(scene: Scene, staging: Staging) -> tuple[Sheet, marks.Key]:
     ray = marks.draw_ray(sheet, staging, lambda points_mm: frame.at(*cut.local(points_mm).T[::2]))
     place_labels(sheet, _labels(staging, spans, crossed), [ray, *axes, *shapely.polygons(list(spans.values()))])
     return sheet, marks.shot_key(staging, from_above=False) + ["cut"] * is_cut
+
+
+def _behind(solid: Mesh) -> Mesh:
+    """What stands to one side is shown whole, even if that is the reader's side."""
+    return solid.with_vertices(solid.vertices_mm - [0, solid.vertices_mm[:, 1].min() - 1, 0])
 
 
 def _labels(staging: Staging, spans: dict[str, np.ndarray], crossed: set[str]) -> list[Label]:

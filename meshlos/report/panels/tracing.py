@@ -11,6 +11,7 @@ from meshlos.geometry.rays import RayScene
 LIGHT = np.array([0.36, -0.48, 0.8])
 AMBIENT, SUN, HEADLAMP = 0.74, 0.32, 0.26
 CREASE_COSINE = 0.75  # faces that meet more sharply than this are not smoothed together
+FACET_MM2 = 40.0  # nor are larger ones, which are really flat
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,8 @@ def _lit_corners(mesh: Mesh, normals: np.ndarray, looking: np.ndarray) -> np.nda
     assert mesh.colours is not None
     sums = [np.bincount(mesh.faces.ravel(), np.repeat(axis, 3), len(mesh.vertices_mm)) for axis in normals.T]
     smooth, flat = _unit(np.stack(sums, axis=1))[mesh.faces], _unit(normals)[:, None]
-    facing = np.where((_dot(smooth, flat) > CREASE_COSINE).all(axis=1)[:, None, None], smooth, flat)
+    curved = (_dot(smooth, flat).min(axis=1) > CREASE_COSINE) & (_dot(normals, normals) < (2 * FACET_MM2) ** 2)
+    facing = np.where(curved[:, None, None], smooth, flat)
     light = AMBIENT + SUN * (facing @ LIGHT) + HEADLAMP * np.abs(facing @ _unit(looking))
     return (mesh.colours[mesh.faces] * light[..., None]).astype(np.float32)
 

@@ -1,12 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from meshlos.report.panels.eye import eye_panel, sighted
-from meshlos.scene.assets import with_mesh
-from meshlos.scene.solids import solid_of
-from tests.builders import box
+from tests.builders import block, box, shaped
 from tests.report.records import duel, looked, staged, wall, window_scene
 
 
@@ -28,7 +24,6 @@ def test_what_stands_behind_the_target_or_the_shooter_hides_nothing():
 
 
 def test_hiding_by_surface_that_was_never_captured_is_marked_apart():
-    mesh, assets = solid_of(duel(), wall(80)), {}
-    guessed = with_mesh(wall(80), replace(mesh, unseen=np.ones(len(mesh.faces), bool)), assets)
-    for scene, key in ((duel(wall(80)), ["ghost"]), (duel(guessed).with_assets(assets), ["guess"])):
+    guessed = shaped(duel(wall(80)), "T1", block(290, 200, 0, 310, 400, 80, unseen=True))
+    for scene, key in ((duel(wall(80)), ["ghost"]), (guessed, ["guess"])):
         assert eye_panel(scene, staged(scene))[1] == key

@@ -2,12 +2,12 @@ import numpy as np
 import shapely
 
 from meshlos.comparison.bench import Bench
-from meshlos.geometry.mesh import join, prism
+from meshlos.geometry.mesh import join
 from meshlos.report.panels.side import Cut, inside_section, section, side_panel
 from meshlos.report.staging import Stage
 from meshlos.rules import load_rules
 from meshlos.scene.solids import solid_of
-from tests.builders import box
+from tests.builders import block, box
 from tests.report.records import BLOCKED, duel, staged, wall, window_scene, with_role, words_of
 
 UP_MM = np.array([90.0, 70, 40, 10])
@@ -34,7 +34,7 @@ def test_a_scan_with_no_underside_is_still_solid():
 
 
 def test_a_patched_floor_does_not_grow_a_pillar():
-    floor, patch = (prism(shapely.box(250, 250, 350, 350), low, high) for low, high in ((60, 75), (60, 76)))
+    floor, patch = block(250, 250, 60, 350, 350, 75), block(250, 250, 60, 350, 350, 76)
     patched = join([floor, patch.select((patch.vertices_mm[patch.faces, 2] == 76).all(axis=1))])
     assert solid_at_heights(patched, [(100, 300, 0), (500, 300, 0)]).tolist() == [False, True, False, False]
 
