@@ -20,6 +20,7 @@ from meshlos.progress import Progress
 
 LEAST_PHOTOS, MOST_PHOTOS = 6, 64  # more than this do not fit in memory together
 LEAST_CARDS = 2
+DRAWS = 12
 BLURRED_PX, BLURRED_TIMES = 4.5, 1.7  # of a card's edges: this wide, and this many times the set's usual width
 SOFT_SHARE = 0.5  # of the set's usual sharpness, for a photo with no card to judge by
 VAGUE_MM, VAGUE_TIMES = 1.0, 4.0  # a camera's error: this large, and this many times the set's usual
@@ -93,10 +94,13 @@ def place_photos(
 def _solve(looks: list[_Look], marker_mm: float, profile: LensProfile | None) -> Solution:
     views = [each.view for each in looks]
     if profile is None:
-        return solve(views, marker_mm)
+        return solve(views, marker_mm, draws=DRAWS)
     focal_px = profile.lens_for(looks[0].photo).resized(views[0].size_px).focal_px  # refuses another lens's profile
     return solve(
-        [replace(view, focal_px=focal_px) for view in views], marker_mm, lens=None if profile.is_rough else profile.lens
+        [replace(view, focal_px=focal_px) for view in views],
+        marker_mm,
+        lens=None if profile.is_rough else profile.lens,
+        draws=DRAWS,
     )
 
 

@@ -1,5 +1,7 @@
 """From a set of photos to a scene, with no clicking."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -56,6 +58,18 @@ class _Laid:
     capture: Capture
 
 
+@contextmanager
+def _one_thread_a_photo() -> Iterator[None]:
+    """Photos are shared among the cores, so OpenCV's own threads would only spin."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
+
+
+@_one_thread_a_photo()
 def measure_table(files: list[Path], settings: Settings, progress: Progress) -> Scene:
     placed = place_photos(files, settings.marker_mm, settings.marker_dict, settings.profile, part_of(progress, 0, 0.07))
     progress("Finding the playing area", 0.07)

@@ -7,7 +7,7 @@ import numpy as np
 from meshlos.geometry.mesh import Mesh
 from meshlos.geometry.rays import on_every_core
 from meshlos.photo.dense.depth_map import DepthMap
-from meshlos.photo.dense.frames import locate, look_up
+from meshlos.photo.dense.frames import locate
 from meshlos.surface.topology import area_vectors, at_corners, parts
 
 SUPPORT_VOXELS = 2.0  # a photo bears a vertex out if it saw a surface this near it
@@ -42,8 +42,9 @@ def _support(vertices_mm: np.ndarray, maps: list[DepthMap], near_mm: float) -> t
     def tally(points_mm: np.ndarray) -> np.ndarray:
         sums = np.zeros((len(points_mm), 4), np.float32)
         for each in maps:
-            seen = np.flatnonzero(np.abs(each.beyond_mm(points_mm)) < near_mm)
-            found = look_up(each.small.image, *locate(each.small.camera, points_mm[seen])[:2], smooth=True)
+            columns, rows, depth_mm = locate(each.camera, points_mm)
+            seen = np.flatnonzero(np.abs(each.beyond_at_mm(columns, rows, depth_mm)) < near_mm)
+            found = each.colours_at(columns[seen], rows[seen])
             found[:, 3] = 1
             sums[seen] += found
         return sums

@@ -11,11 +11,12 @@ from meshlos.photo.dense.depth_map import STEPS_PER_MM, DepthMap
 from meshlos.photo.dense.extent import BLOCK
 from meshlos.photo.dense.frames import locate, look_up
 
-TRUNCATION_VOXELS = 3.0
+TRUNCATION_VOXELS = 3.5
 FULL_WEIGHT = 3.0  # photos: open air is seen by many more than a surface is, and must not outvote it
 NEAR_VOXELS, WIDE_VOXELS, WIDE_SHARE = 0.55, 2.0, 0.2  # smoothing; the wider one bridges small gaps
 SOLID_WEIGHT = 0.12  # of the belief that what no photo saw through is solid
-SURFACE_LEVEL = 0.0
+SHADOW_SHARE = 0.6  # of the photos that see through its neighbours
+SURFACE_LEVEL = 0.06  # a little outside, since a mean of distances along rays rounds off every edge
 CHUNK_BLOCKS = 12
 NEAREST_VIEWS = 14  # for each block: farther photos add time and blur
 CULL_STRIDE = 4
@@ -86,7 +87,7 @@ def _smoothed(distance: np.ndarray, weight: np.ndarray, blocks: np.ndarray, slot
             values[around].transpose(0, 3, 1, 4, 2, 5).reshape(np.multiply(around.shape, BLOCK))
             for values in (distance, weight)
         )
-        mean = _mean_distance(dense_distance, np.minimum(dense_weight, FULL_WEIGHT))
+        mean = _mean_distance(dense_distance, dense_weight)
         z, y, x = (own - low).T
         result[chunks == chunk] = mean.reshape(len(around), BLOCK, -1, BLOCK, around.shape[2], BLOCK)[z, :, y, :, x]
 
@@ -94,12 +95,17 @@ def _smoothed(distance: np.ndarray, weight: np.ndarray, blocks: np.ndarray, slot
     return result
 
 
-def _mean_distance(distance: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Where the photos say enough, they alone speak: a wide mean would eat legs and spears."""
-    votes, near = distance * weight, _blurred(weight, NEAR_VOXELS)
+def _mean_distance(distance: np.ndarray, views: np.ndarray) -> np.ndarray:
+    """Where the photos say enough they alone speak, and elsewhere the neighbours do.
+
+    A voxel that far fewer photos see through than its neighbours is in something too thin or plain to match.
+    """
+    weight = np.minimum(views, FULL_WEIGHT)
+    votes, near, exposure = distance * weight, _blurred(weight, NEAR_VOXELS), _blurred(views, WIDE_VOXELS)
     lack = 1 - near / FULL_WEIGHT
-    total = _blurred(votes, NEAR_VOXELS) + lack * (WIDE_SHARE * _blurred(votes, WIDE_VOXELS) - SOLID_WEIGHT)
-    return total / (near + lack * (WIDE_SHARE * _blurred(weight, WIDE_VOXELS) + SOLID_WEIGHT)) - SURFACE_LEVEL
+    solid = SOLID_WEIGHT * lack + np.maximum(SHADOW_SHARE * exposure - _blurred(views, NEAR_VOXELS), 0)
+    total = _blurred(votes, NEAR_VOXELS) + WIDE_SHARE * lack * _blurred(votes, WIDE_VOXELS) - solid
+    return total / (near + WIDE_SHARE * lack * np.minimum(exposure, FULL_WEIGHT) + solid) - SURFACE_LEVEL
 
 
 def _blurred(volume: np.ndarray, sigma: float) -> np.ndarray:

@@ -16,6 +16,7 @@ WINDOW_CELLS = 7
 MATCHING_GRAIN = 0.7  # correlation
 NOISE_LEVELS = 1.5  # of 255: grain weaker than this proves nothing
 SAME_COLOUR_LEVELS = 7
+PLAIN_LEVELS = 1.0
 EXPOSURE_SAMPLES = 3000
 
 
@@ -91,6 +92,10 @@ def leeway(picture: np.ndarray) -> np.ndarray:
     """The colour gap that means nothing: exposure errs by a share of the brightness, and edges resample badly."""
     detail = window_mean(colour_gap(picture, window_mean(picture, 3)), 3)
     return cv2.addWeighted(cv2.cvtColor(picture, cv2.COLOR_RGBA2GRAY), 0.03, detail, 0.5, 0, dtype=cv2.CV_32F)
+
+
+def is_featureless(picture: np.ndarray) -> np.ndarray:
+    return window_mean(colour_gap(picture, window_mean(picture, 5)).astype(np.float32), 5) < PLAIN_LEVELS
 
 
 def _from_above(frame: Frame, chart: Chart) -> tuple[np.ndarray, np.ndarray]:

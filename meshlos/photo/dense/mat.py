@@ -1,7 +1,8 @@
-"""The bare ground's own pattern, gathered from every photo.
+"""The bare ground's own pattern, gathered from every photo, and each photo checked against it.
 
 Ground glimpsed through a window or under a floor is seldom in two neighbouring photos, but some photo has seen it.
-Finding it again proves that the ray to it is free.
+Finding it again proves that the ray to it is free. And a plain wall, which looks the same to its neighbours at any
+depth, does not look like the ground behind it.
 """
 
 from dataclasses import dataclass
@@ -12,12 +13,14 @@ import numpy as np
 
 from meshlos.photo.dense.depth_map import DepthMap, as_steps
 from meshlos.photo.dense.frames import grown, look_up, opened, resized, warped, window_mean
-from meshlos.photo.dense.ground import Chart, colour_gap, grain, leeway
+from meshlos.photo.dense.ground import Chart, colour_gap, grain, is_featureless, leeway
 from meshlos.photo.dense.parallax import Reference
 
 CELL_MM, MOST_CELLS = 0.9, 2_500_000
 BLIND_REACH_MM = 10.0
-SAME_COLOUR_LEVELS, SAME_GRAIN = 2.5, 0.55
+SAME_LEVELS, OTHER_LEVELS = 2.5, 7.0  # of 255
+SAME_GRAIN = 0.55  # correlation
+EDGE_PX = 4  # how near an edge spoils the grain's window
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,27 +33,33 @@ class Mat:
         chart = Chart.over(np.zeros(2), np.array(size_mm), CELL_MM, MOST_CELLS)
         sums = np.zeros((*chart.size[::-1], 4), np.float32)
         for each in maps:
-            half = each.small
-            homography = half.pixel_from_level() @ chart.table_from_cell
-            bare = ~grown(~resized(each.on_ground(2), half.size_px), 1)
+            homography = each.small.pixel_from_level() @ chart.table_from_cell
+            bare = ~grown(~resized(each.on_ground(2), each.small.size_px), 1)
             seen = warped(bare.view(np.uint8), homography, chart.size, smooth=False)
-            cv2.accumulate(warped(half.image, homography, chart.size), sums, mask=seen)
+            cv2.accumulate(warped(each.small.image, homography, chart.size), sums, mask=seen)
         return cls(chart, (sums * (255 / np.maximum(sums[..., 3:], 1)) + 0.5).astype(np.uint8))
 
-    def add_to(self, depth: DepthMap) -> None:
-        """Fill in the ground wherever the map has no depth and the photo shows the mat."""
-        half = depth.small
-        expected = warped(
-            self.colours, np.linalg.inv(half.pixel_from_level() @ self.chart.table_from_cell), half.size_px
-        )
-        same_colour = colour_gap(half.image, expected) < 2 * SAME_COLOUR_LEVELS + leeway(half.image)
-        same = window_mean(colour_gap(half.image, expected), 3) < SAME_COLOUR_LEVELS + leeway(half.image) / 2
-        same &= (expected[..., 3] == 255) & same_colour
-        sure = opened(same & (window_mean(grain(half.image) * grain(expected), 5) > SAME_GRAIN), 1)
-        for _ in range(4):  # out to the edges, which spoil the grain's window
-            sure = grown(sure, 1) & same
-        rows, columns = np.nonzero(resized(sure, depth.camera.lens.size_px) & (depth.steps == 0))
+    def correct(self, depth: DepthMap) -> None:
+        """Put the ground in the map where the photo shows the mat, and take it out where the photo does not."""
+        small, size_px = depth.small, depth.camera.lens.size_px
+        cell_from_pixel = np.linalg.inv(small.pixel_from_level() @ self.chart.table_from_cell)
+        expected = warped(self.colours, cell_from_pixel, small.size_px)
+        known, gap, allowed = expected[..., 3] == 255, colour_gap(small.image, expected), leeway(small.image)
+        same = known & (gap < 2 * SAME_LEVELS + allowed)
+        alike = same & (window_mean(gap, 3) < SAME_LEVELS + allowed / 2)
+        was_ground = depth.on_ground()
+        ground = resized(was_ground, small.size_px)
+        sure = opened(alike & (window_mean(grain(small.image) * grain(expected), 5) > SAME_GRAIN), 1)
+        # Plain ground has no grain to hold an edge back, so what stands on it comes out too wide.
+        plain = same & is_featureless(expected)
+        spread = plain & ground
+        for _ in range(EDGE_PX):
+            sure, spread = grown(sure, 1) & alike, grown(spread, 1) & plain
+        found = resized(sure, size_px) & (depth.steps == 0) | resized(spread, size_px) & ~was_ground
+        rows, columns = np.divmod(np.flatnonzero(found), size_px[0])
         depth.steps[rows, columns] = as_steps(Reference(depth.camera).depth_mm(columns, rows, 0.0))
+        other = known & (gap > OTHER_LEVELS + allowed)
+        depth.steps[resized(other, size_px) & was_ground] = 0
 
     def is_blind(self, places_mm: np.ndarray) -> np.ndarray:
         """Whether each (..., 2) place is in a patch, large enough for a base, where no photo saw bare ground."""

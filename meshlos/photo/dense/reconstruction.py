@@ -19,9 +19,9 @@ from meshlos.surface.levelled import Surface
 
 PARTNERS, WITNESSES = 4, 6
 SAMPLE_STRIDE = 3
-VOXEL_PIXELS, FINEST_VOXEL_MM = 2.2, 0.8
+VOXEL_PIXELS, FINEST_VOXEL_MM = 2.2, 0.9
 MOST_BLOCKS = 45_000  # a larger volume is fused with larger voxels, to bound the memory
-EDGE_VOXELS, EDGE_GAPS, EDGE_SIGMAS = 1.2, 2.0, 2.6  # what each source of error may move a silhouette's edge by
+EDGE_VOXELS, EDGE_GAPS, EDGE_SIGMAS = 2.2, 4.0, 2.6  # what each source of error may move a silhouette's edge by
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ def find_depths(frames: list[Frame], size_mm: tuple[float, float], progress: Pro
     for each, (doubted, _) in zip(maps, checks, strict=True):
         each.steps.ravel()[doubted] = 0
     mat = Mat.seen_in(maps, size_mm)
-    on_every_core(mat.add_to, maps)
+    on_every_core(mat.correct, maps)
     gaps_mm = np.concatenate([gaps for _, gaps in checks])
     return Depths(maps, mat, float(np.median(gaps_mm)) if len(gaps_mm) else 0.0)
 

@@ -6,7 +6,15 @@ import cv2
 import numpy as np
 
 from meshlos.photo.dense.frames import Frame, grown, opened, resized, warped, window_mean
-from meshlos.photo.dense.ground import SAME_COLOUR_LEVELS, WINDOW_CELLS, Ground, colour_gap, grain, leeway
+from meshlos.photo.dense.ground import (
+    SAME_COLOUR_LEVELS,
+    WINDOW_CELLS,
+    Ground,
+    colour_gap,
+    grain,
+    is_featureless,
+    leeway,
+)
 from meshlos.photo.dense.matching import match
 from meshlos.photo.dense.parallax import Reference, linear
 
@@ -14,7 +22,6 @@ TALLEST_MM, TALLEST_SHARE = 400.0, 0.6  # of the camera's height
 FIGURE_MM = 60.0  # what may stand, too thin for the quick look, on anything that it finds
 OVERHANG_MM = 15.0  # past the edge of the playing area
 BARE_GRAIN = 0.72  # correlation
-PLAIN_LEVELS = 1.0  # of 255
 AGREEING_PX = 1.5
 MATCHED_PARTNERS = 2
 
@@ -22,6 +29,7 @@ MATCHED_PARTNERS = 2
 @dataclass(frozen=True, eq=False)
 class Scouted:
     on_table: np.ndarray  # bool: the pixel's ray meets the ground within the playing area
+    bare: np.ndarray  # bool: it was shown to be ground
     plain: np.ndarray  # bool: it is featureless, and of the colour that all the photos give the ground there
     most_px: np.ndarray  # the most parallax worth seeking; zero for bare ground and for the room beyond the table
 
@@ -31,7 +39,8 @@ def scout(
 ) -> Scouted:
     on_table = _over_table(Reference(frame.camera), size_mm, 0.0)
     plain = _plain_ground(frame, ground) & on_table
-    unproven = opened(~(_proven_ground(frame, partners) | plain) & on_table, 2)
+    proven, unlike = _against_partners(frame, partners)
+    unproven = opened(~(proven | plain) & on_table, 2) | unlike & on_table
     coarse = Reference(frame.half.camera, baseline_mm)
     standing, beyond = resized(unproven, coarse.size_px), ~resized(on_table, coarse.size_px)
     tallest_mm = min(TALLEST_MM, TALLEST_SHARE * float(coarse.position_mm[2]))
@@ -51,7 +60,7 @@ def scout(
     raised = heights_mm > 0
     against_room = beyond & (grown(raised, reach // 3) | _above(frame.half, raised | standing, FIGURE_MM / 2))
     wanted = grown(unproven, 3) | resized(against_room, frame.size_px)
-    return Scouted(on_table, plain, resized(most_px, frame.size_px) * wanted)
+    return Scouted(on_table, on_table & ~unproven, plain, resized(most_px, frame.size_px) * wanted)
 
 
 def _heights_mm(reference: Reference, found: list[np.ndarray], size_mm: tuple[float, float]) -> np.ndarray:
@@ -78,20 +87,20 @@ def _over_table(reference: Reference, size_mm: tuple[float, float], z_mm: float)
 def _plain_ground(frame: Frame, ground: Ground) -> np.ndarray:
     cell_from_pixel = np.linalg.inv(frame.pixel_from_level() @ ground.chart.table_from_cell)
     agreed = warped(ground.agreed.view(np.uint8), cell_from_pixel, frame.size_px, smooth=False).view(bool)
-    featureless = window_mean(colour_gap(frame.image, window_mean(frame.image, 5)).astype("f4"), 5) < PLAIN_LEVELS
     gap = colour_gap(frame.image, warped(ground.colours, cell_from_pixel, frame.size_px))
-    return featureless & agreed & (gap < SAME_COLOUR_LEVELS + leeway(frame.image))
+    return is_featureless(frame.image) & agreed & (gap < SAME_COLOUR_LEVELS + leeway(frame.image))
 
 
-def _proven_ground(frame: Frame, partners: list[Frame]) -> np.ndarray:
-    """Pixels where a partner sees the same grain and colour on the ground."""
+def _against_partners(frame: Frame, partners: list[Frame]) -> tuple[np.ndarray, np.ndarray]:
+    """Where a partner sees the same grain and colour on the ground, and where none sees even the colour."""
     reference, own, allowed = Reference(frame.camera), grain(frame.image), SAME_COLOUR_LEVELS + leeway(frame.image)
-    proven = np.zeros(own.shape, bool)
+    proven, least = np.zeros(own.shape, bool), np.full(own.shape, 255, np.uint8)
     for partner in partners:
         other = warped(partner.image, reference.towards(partner.camera)[0], frame.size_px)
-        alike = window_mean(colour_gap(frame.image, other), 5) < allowed
+        gap = window_mean(colour_gap(frame.image, other), 3)
+        least, alike = cv2.min(least, gap), gap < allowed
         proven |= alike & (window_mean(own * grain(other), WINDOW_CELLS) > BARE_GRAIN)
-    return proven
+    return proven, opened(least > allowed, 1)
 
 
 def _above(frame: Frame, mask: np.ndarray, height_mm: float) -> np.ndarray:

@@ -35,10 +35,12 @@ def find_depth(frame: Frame, partners: list[Frame], ground: Ground, size_mm: tup
         tiles.scatter(_sharpen(tiles, tiles.gather(parallax_px)), sharp)
         parallax_px = np.where(grown(raised, 3), sharp, parallax_px)
     # Flecks of a wall match the ground by chance, and each would bore a hole through it.
-    bare = grown(opened(parallax_px == 0, 4), 3) & resized(scouted.on_table, frame.size_px)
+    bare = grown(opened(parallax_px == 0, 3), 3) & resized(grown(scouted.bare, 4) & scouted.on_table, frame.size_px)
+    low = (parallax_px > 0) & (parallax_px < STEP_PX)
+    raised = (parallax_px >= STEP_PX) | low & ~grown(parallax_px <= 0, 2)  # blur leaves a low fringe along every edge
     reference = Reference(frame.camera, baseline_mm)
     steps = as_steps(reference.depth_mm(*reference.pixel_grid(), parallax_px))
-    return DepthMap(frame.camera, steps * ((parallax_px > 0) | (parallax_px == 0) & bare), frame.half)
+    return DepthMap(frame.camera, steps * (raised | (parallax_px == 0) & bare), frame.half)
 
 
 def _enlarged(parallax_px: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:
