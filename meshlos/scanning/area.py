@@ -65,7 +65,7 @@ def _area_of(terraces: Terraces, label: int, patches: Patches) -> Area | None:
 def _board_on(table: Area, terraces: Terraces, patches: Patches) -> Area | None:
     """A raised rectangle that carries most of the things is a board, where one that carries a few is terrain."""
     rise_mm = terraces.heights_mm - table.ground.heights_mm
-    for label in np.flatnonzero(terraces.sizes > MIN_BOARD_SHARE * terraces.sizes[1])[2:]:
+    for label in 2 + np.flatnonzero(terraces.sizes[2:] > MIN_BOARD_SHARE * terraces.sizes[1]):
         cells = terraces.labels == label
         step_mm = float(np.median(rise_mm[cells]))
         hull = shapely.linestrings(terraces.raster.centres(cells & ~ndimage.binary_erosion(cells))).convex_hull

@@ -57,6 +57,10 @@ class Cloud:
         cloud.estimate_normals(import_open3d().geometry.KDTreeSearchParamKNN(neighbours))
         return np.array(cloud.normals)
 
+    def spacing(self) -> float:
+        """The usual distance between neighbours."""
+        return float(np.median(KDTree(self.points).query(self.points[::20], [3])[0]))
+
     def without_strays(self) -> Self:
         gaps, near = KDTree(self.points).query(self.points, 7, workers=-1)
         spacing = gaps[:, 3]

@@ -12,7 +12,7 @@ from meshlos.scanning.patches import Patches
 
 STRETCH_MM = 25.0  # an edge is measured once in each stretch of this length
 STRAIGHT_SHARE = 0.45  # of the stretches must lie on one line; terrain may hide the rest
-SKIRT_MM = 6.0  # how far down the side of the table is used: further down it may be bevelled or draped
+SKIRT_CELLS = 1.3  # how far down the side of the table is used: further down it may be bevelled or draped
 MIN_STRETCHES = 4
 
 
@@ -122,7 +122,7 @@ def _edge_marks(rectangle: Rectangle, side: int, border: Patches, ground: Ground
     top = np.flatnonzero(near & (np.abs(z_mm) < 2 * ground.gate_mm) & (np.abs(border.normals[:, 2]) > FLAT))
     last = top[_outermost(places[top])]
     outward = np.abs(rectangle.local(border.normals, side)[:, 0]) > FLAT
-    skirt = places[near & outward & (z_mm < -ground.gate_mm) & (z_mm > -SKIRT_MM)]
+    skirt = places[near & outward & (z_mm < -ground.gate_mm) & (z_mm > -SKIRT_CELLS * ground.raster.cell)]
     if len(_outermost(skirt)) > STRAIGHT_SHARE * len(last):
         return skirt
     # The last of randomly strewn patches falls short of the edge by about its own area, spread along the stretch.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from meshlos.scanning.patches import Patches
+from meshlos.scanning.patches import ROOF, Patches
 from meshlos.scanning.raster import Raster
 from meshlos.surface.quality import spread_of
 from meshlos.surface.topology import groups
@@ -26,7 +26,7 @@ class Terraces:
     raster: Raster
     heights_mm: np.ndarray
     labels: np.ndarray  # 0 where nothing is flat; 1 is the largest terrace
-    covered: np.ndarray  # the cells with anything at all on or over the table
+    covered: np.ndarray  # the cells with the table or the top of a thing in them
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -51,7 +51,8 @@ def find_terraces(patches: Patches, raster: Raster) -> Terraces:
     z_mm, rise = patches.points[:, 2], patches.normals[:, 2]
     flat = (z_mm > BAND_MM[0]) & (z_mm < BAND_MM[1]) & ((rise if patches.oriented else np.abs(rise)) > FLAT)
     everywhere = raster.index(patches.points)
-    covered = raster.total(everywhere, z_mm > BAND_MM[0]) > 0
+    covered = raster.total(everywhere, (z_mm > BAND_MM[0]) & (np.abs(rise) > ROOF)) > 0
+    flat[flat] = _in_top_layer(everywhere[flat], z_mm[flat], covered.size)
     index, areas = everywhere[flat], patches.areas[flat]
     heights_mm, seen = raster.mean(index, z_mm[flat], areas), raster.total(index, areas) > 0
     cells = np.arange(seen.size).reshape(seen.shape)
@@ -63,6 +64,14 @@ def find_terraces(patches: Patches, raster: Raster) -> Terraces:
     labels = groups(seen.size, first[smooth], second[smooth])
     ranks = np.argsort(np.argsort(-np.bincount(labels, seen.ravel()), kind="stable")) + 1
     return Terraces(raster, heights_mm, np.where(seen, ranks[labels].reshape(seen.shape), 0), covered)
+
+
+def _in_top_layer(index: np.ndarray, z_mm: np.ndarray, cells: int) -> np.ndarray:
+    """A modelled table goes on under its board, and a cloud may hold the table's underside."""
+    highest_mm = np.full(cells, -np.inf, z_mm.dtype)
+    np.maximum.at(highest_mm, index, z_mm)
+    roughness_mm = spread_of(np.diff(highest_mm[np.isfinite(highest_mm)]))
+    return z_mm > highest_mm[index] - max(MIN_GATE_MM, 6 * roughness_mm)
 
 
 def fit_ground(terraces: Terraces, seed: np.ndarray) -> Ground:

@@ -40,7 +40,8 @@ def level(raw: RawScan, hints: Hints | None = None, progress: Progress = quiet) 
     source: Source = CloudSource(Cloud(points, raw.colours), viewpoint)
     if raw.faces is not None:
         source = MeshSource(Mesh.observed(points, raw.faces, raw.colours))
-    clues = Clues(hints.unit_mm or raw.unit_mm, hints.axis, None if raw.up is None else np.array(raw.up), viewpoint)
+    up = None if raw.up is None else np.array(raw.up)
+    clues = Clues(_likely_unit_mm(raw, hints, points), hints.axis, up, viewpoint, hints.table_mm)
     placement = place_table(source.sample(), source.patches_in, clues, hints, raw.unit_mm)
     progress("Levelling the surface", 0.4)
     mesh, noise_mm = source.on_table(placement)
@@ -50,7 +51,17 @@ def level(raw: RawScan, hints: Hints | None = None, progress: Progress = quiet) 
     mesh = crop(mesh, placement.size_mm, quality.ground_mm, quality.resolution_mm)
     progress("Closing holes", 0.8)
     mesh = close_holes(mesh.with_vertices(mesh.vertices_mm.astype(float)), quality.ground_mm)
-    surface = Surface(mesh, placement.size_mm, quality.resolution_mm, quality.error_mm, placement.scale_error)
+    scale_error = round(max(placement.scale_error, quality.resolution_mm / max(placement.size_mm)), 4)  # blurred edges
+    surface = Surface(mesh, placement.size_mm, quality.resolution_mm, quality.error_mm, scale_error)
     warnings = (*raw.warnings, *placement.warnings, *([] if viewpoint is None else [ONE_VIEW]))
     assumed = (*raw.notes, *placement.assumed)
     return Levelled(surface, Capture(source="scan", simulated=raw.simulated, assumed=assumed, warnings=warnings))
+
+
+def _likely_unit_mm(raw: RawScan, hints: Hints, points: np.ndarray) -> float | None:
+    """Only a clue to which surface is the table. With just --table, the scan may have any scale at all."""
+    if known_mm := hints.unit_mm or raw.unit_mm:
+        return known_mm
+    if hints.table_mm:
+        return None
+    return 1000.0 if np.abs(points).max() < 20 else 1.0

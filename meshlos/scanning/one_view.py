@@ -5,10 +5,10 @@ from scipy.spatial import Delaunay
 
 from meshlos.geometry.mesh import Mesh
 from meshlos.scanning.patches import Frame
-from meshlos.surface.topology import at_corners, open_edges, parts
+from meshlos.surface.topology import area_vectors, at_corners, open_edges, parts
 
-JUMP_SPACINGS = 5.0  # a longer edge leaps from a thing to what lies behind it
-MIN_FACES = 40  # fewer are the stray points that a depth camera sees at edges
+JUMP_EDGES = 3.3  # times the usual: a longer edge leaps from a thing to what lies behind it
+STRAY_MM2 = 500.0  # a smaller scrap in mid-air is a false match, which depth cameras make at edges
 
 
 def one_view_surface(points_mm: np.ndarray, eye_mm: np.ndarray, ground_mm: float) -> Mesh:
@@ -21,10 +21,12 @@ def one_view_surface(points_mm: np.ndarray, eye_mm: np.ndarray, ground_mm: float
     corners_mm = points_mm[faces]
     longest_mm = np.linalg.norm(corners_mm - np.roll(corners_mm, 1, axis=1), axis=2).max(axis=1)
     on_table = at_corners(points_mm[:, 2], faces).max(axis=0) < ground_mm
-    joined = longest_mm < JUMP_SPACINGS * np.median(longest_mm[~on_table] if not on_table.all() else longest_mm) / 1.5
+    joined = longest_mm < JUMP_EDGES * np.median(longest_mm if on_table.all() else longest_mm[~on_table])
     things = faces[joined & ~on_table]
     labels = parts(things, len(points_mm))
-    things = things[np.bincount(labels)[labels] >= MIN_FACES]
+    areas_mm2 = np.bincount(labels, np.linalg.norm(area_vectors(Mesh.observed(points_mm, things)), axis=1))
+    grounded = np.bincount(labels, at_corners(points_mm[:, 2], things).min(axis=0) < ground_mm) > 0
+    things = things[(grounded | (areas_mm2 > STRAY_MM2))[labels]]
     return _curtained(Mesh.observed(points_mm, np.r_[faces[on_table], things].astype(np.int32)), ground_mm)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from meshlos.geometry.mesh import Mesh
 from meshlos.surface.topology import area_vectors
 
+ROOF = 0.4  # a normal that rises this much is no wall's
 MAX_EXTRA_PATCHES = 3_000_000
 # The plastic number's sequence spreads any count of points evenly over a square.
 EVEN_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
@@ -85,7 +86,6 @@ def covering(mesh: Mesh, spacing: float) -> Patches:
     counts = np.ceil(counts / max(1.0, (counts.sum() - len(counts)) / MAX_EXTRA_PATCHES)).astype(int)
     faces = np.repeat(np.arange(len(counts)), counts)
     weights = _even_weights(len(faces))
-    weights[counts[faces] == 1] = 1 / 3
     corners = mesh.faces.take(faces, axis=0)
     colours = None if mesh.colours is None else _blend(mesh.colours, corners, weights)
     normals = vectors.take(faces, axis=0) / areas[faces, None]

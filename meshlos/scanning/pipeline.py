@@ -9,7 +9,6 @@ import numpy as np
 
 from meshlos.detect import Detection, detect_in_detail
 from meshlos.detect.catalogue import ROUND_MM
-from meshlos.detect.relief import UNRESOLVED_MM
 from meshlos.errors import CaptureError, InputError, suggestion
 from meshlos.geometry.lengths import UNIT_MM, parse_size_mm
 from meshlos.progress import Progress, part_of, quiet
@@ -23,14 +22,6 @@ from meshlos.scene.storage import as_measured
 
 AXES = ("x", "y", "z")
 TABLE_SIDES_MM = (100.0, 10_000.0)
-UNRESOLVED = (
-    "the scan shows nothing finer than {:.0f} mm, as is usual for LiDAR, so figures are not resolved: trust only the "
-    "terrain. Add --silhouettes to stand standard shapes in for the figures, or scan again in the app's photo mode."
-)
-EMPTY = (
-    "nothing was found standing on the table, so every line across it would read as clear. If it was not empty, "
-    "check the size above, and name the vertical axis with --up or the playing area with --table."
-)
 
 
 def scan(
@@ -53,7 +44,7 @@ def scan(
     found = detect_in_detail(
         levelled.surface, levelled.capture, silhouettes=silhouettes, progress=part_of(progress, 0.4, 0.95)
     )
-    scene = as_measured(_with_cautions(found, silhouettes))
+    scene = as_measured(_with_scale_checked(found))
     if onto is not None:
         progress("Matching the earlier scene", 0.95)
         with _naming(path):
@@ -93,19 +84,16 @@ def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise CaptureError(f"{path}: {error}") from None
 
 
-def _with_cautions(found: Detection, silhouettes: bool) -> Scene:
-    """Say what only the things found can tell: a wrong scale, unresolved figures, or an empty table."""
+def _with_scale_checked(found: Detection) -> Scene:
     scene, capture = found.scene, found.scene.capture
     assert capture is not None and capture.resolution_mm is not None
-    warnings, scale_error = [], capture.scale_error
-    if off := base_check(found.diameters_mm.values(), [size for size, weight in ROUND_MM.items() if weight >= 1]):
-        scale_error = max(scale_error, off[0])
-        warnings.append(off[1])
-    if capture.resolution_mm >= UNRESOLVED_MM and not silhouettes:
-        warnings.append(UNRESOLVED.format(capture.resolution_mm))
-    if not scene.things:
-        warnings.append(EMPTY)
-    return scene.but(capture=capture.but(scale_error=scale_error, warnings=(*capture.warnings, *warnings)))
+    common_mm = [diameter_mm for diameter_mm, weight in ROUND_MM.items() if weight >= 1]
+    if (off := base_check(found.diameters_mm.values(), common_mm, capture.resolution_mm)) is None:
+        return scene
+    error, warning = off
+    return scene.but(
+        capture=capture.but(scale_error=max(capture.scale_error, error), warnings=(*capture.warnings, warning))
+    )
 
 
 def _table_mm(table: str | tuple[float, float]) -> tuple[float, float]:

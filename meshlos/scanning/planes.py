@@ -8,9 +8,9 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from meshlos.scanning.patches import Frame, Patches, in_box
+from meshlos.scanning.patches import ROOF, Frame, Patches, in_box
 
-MAX_PLANES = 10
+MAX_PLANES = 14
 TRIALS = 48
 MIN_PATCHES = 60
 THICKNESS = 0.004  # of the scan's size: enough for the bow of a table
@@ -21,6 +21,12 @@ ROUGH = 0.004  # of a surface's diagonal: a scatter that halves its claim
 THING_CELLS = 96  # along the diagonal of a surface, when counting what stands on it
 THING_HEIGHTS = (0.006, 0.06)  # the slab in which things are counted, as shares of that diagonal
 FULL_THING = 0.0004  # the side area, as a share of the surface's, of something that counts as one whole thing
+LEG_HEIGHTS = (0.27, 0.33)  # what reaches this high is no miniature
+BARE = 0.25  # the claim of a surface with nothing on it, in things
+SPARSE = 0.3  # a surface that fills less of its outline is scraps of others that happen to line up
+SMALLEST_SHARE = 0.003  # of the largest flat surface
+LOW_TABLE = 0.12  # of its diagonal: the least that a table stands over a floor
+WALLED = 0.65  # the share of its outline under which a roof has walls, where a table has only legs
 TABLE_HEIGHTS_MM = (400.0, 1300.0)
 TABLE_DIAGONALS_MM = (500.0, 4200.0)
 
@@ -33,6 +39,7 @@ class Clues:
     axis: np.ndarray | None = None  # up is along this, one way or the other
     likely_up: np.ndarray | None = None
     viewpoint: np.ndarray | None = None
+    table_mm: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +63,12 @@ class Plane:
 
 def find_table_plane(patches: Patches, clues: Clues) -> Plane | None:
     """A table is the flat surface with the most things standing on it, and no other table above it."""
-    flats = [[side for side in _sides(flat) if _allowed(side, clues)] for flat in _flats(patches)]
+    flats = [list(_sides(flat)) for flat in _flats(patches)]
     every = [side for sides in flats for side in sides]
+    least = SMALLEST_SHARE * max((side.area for side in every), default=0)
+    flats = [[side for side in sides if side.area > least and _allowed(side, clues)] for sides in flats]
     tops = [max(sides, key=lambda side: _upness(side, every, patches, clues)) for sides in flats if sides]
-    return max(tops, key=lambda plane: _likeness(plane, tops, patches, clues), default=None)
+    return max(tops, key=lambda plane: _likeness(plane, tops, every, patches, clues), default=None)
 
 
 def _allowed(plane: Plane, clues: Clues) -> bool:
@@ -105,8 +114,9 @@ def _fitted(flat: Patches, towards: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 def _islands(flat: Patches, frame: Frame, patches: Patches) -> Iterator[Patches]:
-    """The two largest connected parts. A gap parts two tables of one height; a wall across one table does not."""
-    places, others = frame.apply(flat.points), frame.apply(patches.points)
+    """The two largest connected parts. A gap parts two tables of one height; a rampart across one does not."""
+    roofs = np.abs(patches.normals @ frame.axes[2]) > ROOF
+    places, others = frame.apply(flat.points), frame.apply(patches.points[roofs])
     low, high = places.min(axis=0), places.max(axis=0)
     size = (high - low).max()
     low[2], high[2] = -BRIDGE_HEIGHT * size, BRIDGE_HEIGHT * size
@@ -134,33 +144,50 @@ def _sides(flat: Patches) -> Iterator[Plane]:
         hull = shapely.linestrings(places[:, :2]).convex_hull
         if hull.area > 0.02 * shapely.minimum_bounding_radius(hull) ** 2:  # a table's own edge is no table
             yield Plane(
-                frame, hull, min(flat.areas.sum(), hull.area), places[:, 2].std(), backwards=flat.oriented and sign < 0
+                frame,
+                hull,
+                min(flat.areas.sum(), hull.area),
+                _scatter(places[:, 2], flat.areas),
+                backwards=flat.oriented and sign < 0,
             )
 
 
-def _prior(plane: Plane, clues: Clues) -> float:
+def _scatter(heights: np.ndarray, areas: np.ndarray) -> float:
+    """Unmoved by low things that came within the plane's thickness."""
+    low, high = np.percentile(heights, [25, 75], weights=areas, method="inverted_cdf")
+    return float(high - low) / 1.35
+
+
+def _prior(plane: Plane, every: list[Plane], clues: Clues) -> float:
+    """A table has the floor under it, and its underside has the floor over it."""
+    bigger = [other for other in every if other.area > plane.area and other.up @ plane.up > PARALLEL]
+    heights = [plane.frame.apply(other.frame.origin)[2] / plane.diagonal for other in bigger]
+    under, over = any(height < -LOW_TABLE for height in heights), any(height > LOW_TABLE for height in heights)
     as_the_file_says = clues.likely_up is not None and plane.up @ clues.likely_up > UPRIGHT
-    return (0.1 if plane.backwards else 1.0) * (2.0 if as_the_file_says else 1.0)
+    return (0.2 if over and not under else 1.0) * (2.0 if as_the_file_says else 1.0)
 
 
 def _upness(side: Plane, every: list[Plane], patches: Patches, clues: Clues) -> float:
-    over_floor = any(other.area > side.area / 2 and _rise(side, other) for other in every)
-    return (_things_on(side, patches, []) + 0.25) * _prior(side, clues) * (2.0 if over_floor else 1.0)
+    return (_things_on(side, patches, []) + BARE) * _prior(side, every, clues) * (0.1 if side.backwards else 1.0)
 
 
-def _likeness(plane: Plane, planes: list[Plane], patches: Patches, clues: Clues) -> float:
-    above = [(other, rise) for other in planes if (rise := _rise(other, plane))]
-    score = (
-        (_things_on(plane, patches, [other for other, _ in above]) + 0.25) * np.sqrt(plane.area) * _prior(plane, clues)
-    )
-    score /= 1 + (plane.scatter / plane.diagonal / ROUGH) ** 2
-    if any(other.area > 0.03 * plane.area for other, _ in above):
-        score *= 0.25
+def _likeness(plane: Plane, tops: list[Plane], every: list[Plane], patches: Patches, clues: Clues) -> float:
+    above = [(other, rise) for other in tops if (rise := _rise(other, plane))]
+    on_legs = [other for other, rise in above if not _is_walled(other, rise, patches)]
+    score = (_things_on(plane, patches, on_legs) + BARE) ** 1.3 * np.sqrt(plane.area) * _prior(plane, every, clues)
+    score /= (1 + (plane.scatter / plane.diagonal / ROUGH) ** 2) * (2.0 if plane.backwards else 1.0)
+    score *= min(1.0, plane.area / plane.hull.area / SPARSE)
+    if any(other.area > 0.015 * plane.area for other in on_legs):
+        score *= 0.15
     if unit_mm := clues.unit_mm:
         if any(_table_sized(other, unit_mm) and _within(rise * unit_mm, TABLE_HEIGHTS_MM) for other, rise in above):
-            score *= 0.05
+            score *= 0.1
         if not _table_sized(plane, unit_mm):
-            score *= 0.5
+            score *= 0.3
+    if clues.table_mm:
+        corners = shapely.get_coordinates(shapely.oriented_envelope(plane.hull))
+        short, long = np.sort(np.linalg.norm(corners[1:3] - corners[:2], axis=1)) / np.sort(clues.table_mm)
+        score *= 3.0 if abs(short / long - 1) < 0.05 else 1.0
     return score
 
 
@@ -168,23 +195,41 @@ def _rise(upper: Plane, lower: Plane) -> float | None:
     """How high one surface stands over another, if it does so as a table over a floor or a roof over a table."""
     x, y, rise = lower.frame.apply(upper.frame.origin)
     over = lower.hull.distance(shapely.Point(x, y)) < upper.diagonal / 2
-    return rise if over and upper.up @ lower.up > PARALLEL and rise > 0.12 * upper.diagonal else None
+    return rise if over and upper.up @ lower.up > PARALLEL and rise > LOW_TABLE * upper.diagonal else None
 
 
-def _things_on(plane: Plane, patches: Patches, above: list[Plane]) -> float:
-    """About how many separate things stand on a surface. The legs of higher surfaces do not count."""
-    heights = (patches.points - plane.frame.origin) @ plane.up / plane.diagonal
-    lowest = max(THING_HEIGHTS[0], 6 * plane.scatter / plane.diagonal)
-    slab = (heights > lowest) & (heights < THING_HEIGHTS[1]) & (np.abs(patches.normals @ plane.up) < PARALLEL)
-    points, areas = patches.points[slab], patches.areas[slab]
-    inside = shapely.contains_xy(plane.hull.buffer(-0.02 * plane.diagonal), plane.frame.apply(points)[:, :2])
-    for other in above:
-        inside &= ~shapely.contains_xy(other.hull, other.frame.apply(points)[:, :2])
+def _slab(plane: Plane, patches: Patches, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+    """The (n, 2) places and the areas of the steep patches between two heights over a plane."""
+    heights = patches.points @ plane.up - plane.frame.origin @ plane.up
+    slab = patches.select((heights > low) & (heights < high))
+    steep = np.abs(slab.normals @ plane.up) < PARALLEL
+    return plane.frame.apply(slab.points[steep])[:, :2], slab.areas[steep]
+
+
+def _is_walled(roof: Plane, rise: float, patches: Patches) -> bool:
+    places, areas = _slab(roof, patches, -0.8 * rise, -0.3 * rise)
+    beneath = shapely.contains_xy(roof.hull.buffer(0.05 * roof.diagonal), places)
+    return bool(areas[beneath].sum() > WALLED * roof.hull.length * 0.5 * rise)
+
+
+def _things_on(plane: Plane, patches: Patches, tables: list[Plane]) -> float:
+    """About how many separate things stand on a surface. Legs count for little, be they its own or a higher table's."""
+    lowest = max(THING_HEIGHTS[0] * plane.diagonal, 6 * plane.scatter)
+    places, areas = _slab(plane, patches, lowest, THING_HEIGHTS[1] * plane.diagonal)
+    inside = shapely.contains_xy(plane.hull.buffer(-0.02 * plane.diagonal), places)
+    for table in tables:
+        corners = np.insert(shapely.get_coordinates(table.hull), 2, 0, axis=1) @ table.frame.axes + table.frame.origin
+        inside &= ~shapely.contains_xy(shapely.polygons(plane.frame.apply(corners)[:, :2]), places)
     if not inside.any():
         return 0.0
-    labels = _clusters(plane.frame.apply(points[inside])[:, :2], areas[inside], plane.diagonal / THING_CELLS)
-    sizes = np.bincount(labels, areas[inside]) / (FULL_THING * plane.hull.area)
-    return float(np.minimum(sizes, np.minimum(sizes**0.25, 2)).sum())
+    tall = _slab(plane, patches, *np.multiply(LEG_HEIGHTS, plane.diagonal))[0]
+    tall = tall[shapely.contains_xy(plane.hull, tall)]
+    labels = _clusters(np.r_[places[inside], tall], areas[inside], plane.diagonal / THING_CELLS)
+    counts = np.minimum(
+        np.bincount(labels[: inside.sum()], areas[inside], labels.max() + 1) / (FULL_THING * plane.hull.area), 1
+    )
+    counts[labels[inside.sum() :]] *= 0.1
+    return float(counts.sum())
 
 
 def _table_sized(plane: Plane, unit_mm: float) -> bool:

@@ -26,7 +26,7 @@ PHONE_SCALE_ERROR = 0.01  # what a scanning app's own scale is good to, when not
 MIN_SCALE_ERROR = 0.002
 EDGE_ERROR_MM = 2.0  # over both edges of a table
 MIN_BASES = 4
-BASE_SLACK_MM = 0.45  # scans fatten or thin every base alike by up to this
+BASE_SWELL_MM = (0.25, 0.14)  # a scan fattens or thins every base alike: by this, and this share of its resolution
 BASE_SPREAD_MM = 0.5
 
 
@@ -95,9 +95,9 @@ def _plausible_unit(measured: Measured, file_mm: float | None) -> float:
     ]
     if len(standard) == 1:
         return standard[0]
-    sized = [UNIT_MM[unit] for unit in UNIT_NAMES if _plausible(measured, UNIT_MM[unit])]
-    if sized in ([UNIT_MM["m"]], [UNIT_MM["mm"]]):
-        return sized[0]
+    for unit in ("m", "mm"):
+        if _plausible(measured, UNIT_MM[unit]):
+            return UNIT_MM[unit]
     long, short = measured.size
     floor = " If those are metres, it is a floor and the scan has no table." if 4 < long < 30 else ""
     raise CaptureError(
@@ -168,7 +168,9 @@ def _from_table(
     return Scale(unit_mm, error, table_mm, assumed, tuple(warnings))
 
 
-def base_check(diameters_mm: Collection[float], standard_mm: Collection[float]) -> tuple[float, str] | None:
+def base_check(
+    diameters_mm: Collection[float], standard_mm: Collection[float], resolution_mm: float
+) -> tuple[float, str] | None:
     """The scale error that measured bases point to, with its warning. None if they agree or are too few to say."""
     if len(diameters_mm) < MIN_BASES:
         return None
@@ -179,7 +181,8 @@ def base_check(diameters_mm: Collection[float], standard_mm: Collection[float]) 
         off_mm = np.abs((measured_mm[:, None] - swells_mm) / factor - sizes_mm).min(axis=2)
         return float(np.exp(-0.5 * (off_mm / BASE_SPREAD_MM) ** 2).mean(axis=1).max())
 
-    as_read = max(agreeing(factor, BASE_SLACK_MM) for factor in (0.995, 1.0, 1.005))
+    swell_mm = BASE_SWELL_MM[0] + BASE_SWELL_MM[1] * resolution_mm
+    as_read = max(agreeing(factor, swell_mm) for factor in (0.995, 1.0, 1.005))
     # Sizes such as 25, 32, 40 and 50 are nearly in ratio, so a far factor must fit clearly better than a near one.
     factor = max(np.geomspace(0.7, 1.43, 241), key=lambda f: agreeing(f, 0.0) - abs(np.log(f)))
     if abs(factor - 1) < AGREES or agreeing(factor, 0.0) < max(0.6, as_read + 0.2):
@@ -188,4 +191,4 @@ def base_check(diameters_mm: Collection[float], standard_mm: Collection[float]) 
         f"the bases measure {_off_text(factor - 1)} than standard ones, so the scan's scale may be off. "
         "Measure the playing area and scan again with that size as --table."
     )
-    return abs(float(factor) - 1) + MIN_SCALE_ERROR, warning
+    return round(abs(float(factor) - 1) + PHONE_SCALE_ERROR / 2, 4), warning

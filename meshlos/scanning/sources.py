@@ -24,7 +24,7 @@ MAX_MESHED_POINTS = 300_000
 MIN_MESHED_POINTS = 200
 BARE_VOXEL_MM = 5.0  # bare ground is only wanted for its colour
 FOOT_MM = 5.0  # ground this near a thing shapes its foot
-SMOOTH_ENOUGH_MM = 0.3
+NOISY_SPACINGS = 0.25  # smoothing rounds off detail, so it waits for noise of this share of the spacing
 
 
 class Source(Protocol):
@@ -79,7 +79,9 @@ class CloudSource:
         cloud = replace(cloud, points=placement.ground.flatten(cloud.points))
         noise_mm = _noise_mm(cloud.points, placement)
         cloud = _cleaned(cloud, noise_mm)
-        noise_mm = max(noise_mm / 2, _noise_mm(cloud.points, placement))  # smoothing hides error as well as mending it
+        noise_mm = max(
+            0.7 * noise_mm, _noise_mm(cloud.points, placement)
+        )  # smoothing hides error as well as mending it
         ground_mm = max(MIN_GROUND_MM, 4 * noise_mm)
         if self.viewpoint is None:
             cloud = _with_sparse_ground(cloud, ground_mm)
@@ -108,7 +110,7 @@ def _cleaned(cloud: Cloud, noise_mm: float) -> Cloud:
     if len(thin.points) < MIN_MESHED_POINTS:
         raise CaptureError(NOT_FLAT)
     thin = thin.without_strays()
-    return thin if noise_mm < SMOOTH_ENOUGH_MM else thin.smoothed().thinned(voxel_mm)
+    return thin if noise_mm < NOISY_SPACINGS * thin.spacing() else thin.smoothed().thinned(voxel_mm)
 
 
 def _with_sparse_ground(cloud: Cloud, ground_mm: float) -> Cloud:

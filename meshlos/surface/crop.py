@@ -8,6 +8,7 @@ from meshlos.surface.topology import area_vectors, at_corners, parts
 OVERHANG_MM = 40.0  # how far a spear or an eave may reach past the edge
 DEEPEST_MM = 40.0  # a trench cut into the board
 TALLEST_MM = 700.0
+LIP_MM = 12.0  # scans and mats curl up at the edge, where so low a ridge hides nobody
 HOVER_MM = 150.0  # a tree's crown may have lost its trunk; what floats higher is a lamp or an arm
 
 
@@ -24,16 +25,23 @@ def crop(mesh: Mesh, size_mm: tuple[float, float], ground_mm: float, rim_mm: flo
     x_mm, y_mm, z_mm = (at_corners(column, mesh.faces) for column in mesh.vertices_mm.T)
     x_mm, y_mm, low_mm, high_mm = x_mm.mean(axis=0), y_mm.mean(axis=0), z_mm.min(axis=0), z_mm.max(axis=0)
     inset_mm = np.minimum(np.minimum(x_mm, size_mm[0] - x_mm), np.minimum(y_mm, size_mm[1] - y_mm))
-    raised, sunken = high_mm > ground_mm, (low_mm < -ground_mm) & (high_mm <= ground_mm)
-    kept = np.where(raised | sunken, inset_mm > rim_mm, inset_mm > 0)
-    for off_ground in (np.flatnonzero(raised), np.flatnonzero(sunken & kept)):
-        if not len(off_ground):
-            continue
-        labels = parts(mesh.faces[off_ground], len(mesh.vertices_mm))
-        areas = np.linalg.norm(area_vectors(mesh.select(off_ground)), axis=1)
-        inside = np.bincount(labels, areas * kept[off_ground]) / np.maximum(np.bincount(labels, areas), 1e-9)
-        clearance_mm = np.maximum(low_mm[off_ground], -high_mm[off_ground])
-        near = np.bincount(labels, clearance_mm < (HOVER_MM if raised[off_ground[0]] else 2 * ground_mm)) > 0
-        # A thing that stands mostly on the table is kept whole. One that only leans over it is the room.
-        kept[off_ground] = near[labels] & ((inside > 0.5)[labels] | (kept[off_ground] & (inside > 0.05)[labels]))
+    raised = np.flatnonzero(high_mm > ground_mm)
+    sunken = np.flatnonzero((low_mm < -ground_mm) & (high_mm <= ground_mm) & (inset_mm > rim_mm))
+    kept = (inset_mm > 0) & (low_mm >= -ground_mm)
+    kept[raised] = _of_the_game(mesh.select(raised), inset_mm[raised] - rim_mm, low_mm[raised], high_mm[raised])
+    # A trench is joined to the table's top. Its underside is not.
+    kept[sunken] = _any_in_part(parts(mesh.faces[sunken], len(mesh.vertices_mm)), high_mm[sunken] > -2 * ground_mm)
     return mesh.select(kept)
+
+
+def _of_the_game(raised: Mesh, inset_mm: np.ndarray, low_mm: np.ndarray, high_mm: np.ndarray) -> np.ndarray:
+    """A thing that stands mostly on the table is kept whole. One that only leans over the edge is the room."""
+    labels, areas_mm2 = parts(raised.faces, len(raised.vertices_mm)), np.linalg.norm(area_vectors(raised), axis=1)
+    share = (np.bincount(labels, areas_mm2 * (inset_mm > 0)) / np.maximum(np.bincount(labels, areas_mm2), 1e-9))[labels]
+    standing = _any_in_part(labels, low_mm < HOVER_MM)
+    more_than_a_lip = _any_in_part(labels, (high_mm > LIP_MM) | (inset_mm > OVERHANG_MM))
+    return standing & more_than_a_lip & ((share > 0.5) | ((inset_mm > 0) & (share > 0.05)))
+
+
+def _any_in_part(labels: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    return np.isin(labels, labels[marked])

@@ -12,7 +12,7 @@ CURVED = 0.97  # the faces round a vertex agree less than this where the surface
 RESOLUTION_PER_SPACING = 1.1
 EXACT_NOISE_MM = 0.01  # no sensor is this smooth: the mesh was designed, and its big faces lose no detail
 EXACT_RESOLUTION_MM = 1.0
-ERROR_PER_RESOLUTION = 0.5
+ERROR_PER_RESOLUTION = 0.68  # this and the next are fitted to simulated scans of 1 to 4 mm voxels
 ERROR_PER_NOISE = 2.5
 MIN_GROUND_MM = 1.0
 
