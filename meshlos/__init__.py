@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from meshlos.api import audit, check, compare, sight_map
+    from meshlos.api import audit, check, compare, react, sight_map
     from meshlos.errors import InputError, MeshlosError
     from meshlos.photo import photos
     from meshlos.scanning import scan
@@ -24,6 +24,7 @@ __all__ = [
     "edit",
     "load",
     "photos",
+    "react",
     "save",
     "scan",
     "sight_map",
@@ -31,7 +32,7 @@ __all__ = [
 
 # Each is imported on first use, so that a question never waits for the libraries that read scans and photos.
 _HOMES = {
-    "api": ("audit", "check", "compare", "sight_map"),
+    "api": ("audit", "check", "compare", "react", "sight_map"),
     "errors": ("InputError", "MeshlosError"),
     "photo": ("photos",),
     "scanning": ("scan",),

@@ -11,6 +11,7 @@ from meshlos.comparison import maps
 from meshlos.comparison.bench import Bench
 from meshlos.comparison.findings import Audit, SightMap
 from meshlos.comparison.question import bench_for, sight_options
+from meshlos.comparison.reactions import DEFAULT_RULES, Reactions, reactions_to
 from meshlos.comparison.shots import Shot
 from meshlos.errors import InputError, suggestion
 from meshlos.files.disk import write_atomically
@@ -91,6 +92,24 @@ def audit(
     """How often a game agrees with true sight on this terrain, and which levels would agree best."""
     bench = _bench(scene, [rules], options)
     return auditing.audit(bench, bench.systems[0], figure=figure, samples=samples, seed=seed, progress=progress)
+
+
+def react(
+    scene: Scene,
+    attacker: str,
+    target: str,
+    *,
+    rules: Game = DEFAULT_RULES,
+    declare: Sequence[str] = (),
+    at_resolution: Scene | None = None,
+    attacker_stopped: bool = False,
+    **options: Unpack[Options],
+) -> Reactions:
+    """Which of the target's friends may fire on its attacker, why the others may not, and in what order."""
+    bench = _bench(scene, [rules], options)
+    return reactions_to(
+        bench, attacker, target, declare=declare, at_resolution=at_resolution, attacker_stopped=attacker_stopped
+    )
 
 
 def _bench(scene: Scene, rules: Game | Sequence[Game], options: Options) -> Bench:

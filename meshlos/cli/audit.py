@@ -7,7 +7,15 @@ from typing import Any
 import click
 
 from meshlos.cli.console import print_json, progress_bar
-from meshlos.cli.question import csv_option, json_option, open_bench, question_options, report_option, write_report
+from meshlos.cli.question import (
+    csv_option,
+    json_option,
+    open_bench,
+    question_options,
+    report_option,
+    require_names,
+    write_report,
+)
 from meshlos.comparison.audit import DEFAULT_SAMPLES, audit
 from meshlos.comparison.findings import Audit
 from meshlos.comparison.levels import suggested_levels, with_levels
@@ -48,6 +56,7 @@ def command(
     if write and question["what_if"]:
         raise InputError("--write would keep levels that were found under --what-if. Use one or the other.")
     bench = open_bench(load(scene), as_json, **question)
+    require_names(bench.scene, scene, figure)
     step = 1 / len(bench.systems)
     with progress_bar() as progress:
         audits = [

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from meshlos.cli.console import print_json
-from meshlos.cli.question import json_option, open_bench, question_options
+from meshlos.cli.question import json_option, open_bench, question_options, require_names
 from meshlos.files.disk import write_atomically
 from meshlos.report.documents import shots_document
 from meshlos.report.text import check_text
@@ -26,6 +26,7 @@ def command(scene: Path, shooter: str, target: str, as_json: bool, picture: Path
     FROM and TO are models or units.
     """
     bench = open_bench(load(scene), as_json, **question)
+    require_names(bench.scene, scene, shooter, target)
     shots = bench.check(shooter, target)
     if picture:
         from meshlos.report.pictures import picture_format, shot_picture

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from meshlos.cli.console import print_json, progress_bar
-from meshlos.cli.question import json_option, open_bench, question_options, report_option, write_report
+from meshlos.cli.question import json_option, open_bench, question_options, report_option, require_names, write_report
 from meshlos.comparison.maps import DEFAULT_CELL_MM, sight_map, with_figure_at
 from meshlos.errors import InputError
 from meshlos.files.disk import write_atomically
@@ -48,6 +48,7 @@ def command(
     if not table.models:
         raise InputError(f"{scene}: has no models. Give FROM as a place in millimetres, such as 200,340.")
     bench = open_bench(table, as_json, **question)
+    require_names(table, scene, party, target)
     step = 1 / len(bench.systems)
     with progress_bar() as progress:
         maps = [

@@ -54,6 +54,15 @@ def open_bench(
     return bench_for(scene, systems, options, stated, dict(map(_level, what_if)))
 
 
+def require_names(scene: Scene, source: Path, *names: str | None) -> None:
+    """Refuse an unknown id with the file's name, before any long work."""
+    try:
+        for name in filter(None, names):
+            scene.find(name)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
 def write_report(
     file: Path, bench: Bench, shots: Sequence[Shot] = (), maps: Sequence[SightMap] = (), audits: Sequence[Audit] = ()
 ) -> None:

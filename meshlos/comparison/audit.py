@@ -106,7 +106,7 @@ def _draw_pairs(scene: Scene, figure: Model, count: int, rng: np.random.Generato
         apart = np.linalg.norm((first - second)[:, :2], axis=1) > 2 * np.linalg.norm(figure.base.rim_mm, axis=1).max()
         shooter, target = (figure.but(id=unused_id(scene, name), name=None) for name in ("shooter", "target"))
         ends = zip(first[apart][:count].tolist(), second[apart][:count].tolist(), strict=True)
-        if pairs := [(stood_at(shooter, *a, facing=b[:2]), stood_at(target, *b, facing=a[:2])) for a, b in ends]:
+        if pairs := [(stood_at(shooter, a, facing=b[:2]), stood_at(target, b, facing=a[:2])) for a, b in ends]:
             return pairs
     raise InputError("there is no room on this table for two figures to stand. Check the table's size and terrain.")
 

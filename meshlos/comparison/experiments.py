@@ -61,7 +61,7 @@ class Experiments:
 
     def gone_at_measured_level(self, dispute: Dispute, names: tuple[str, ...]) -> bool:
         key = self.system.level_key
-        if not (self.system.level_name and any(key in self.pieces[name].levels for name in names)):
+        if not any(key in self.pieces[name].levels for name in names):
             return False
         return self._gone(dispute, ("measured", names), self._undeclared(names))
 
@@ -73,9 +73,9 @@ class Experiments:
 
         def raised_by(steps: int) -> Change:
             def raised(piece: Piece) -> Piece:
-                if (level := self.referee.level_of(piece.id)) is None:
+                if (key := self.system.level_key) is None:
                     return piece.but(kind="building")
-                return piece.but(levels={**piece.levels, self.system.level_key: level + steps})
+                return piece.but(levels={**piece.levels, key: (self.referee.level_of(piece.id) or 0) + steps})
 
             return _each(names, raised)
 

@@ -14,9 +14,9 @@ T = TypeVar("T", Piece, Model)
 
 def with_levels(scene: Scene, system: RuleSystem, levels: Mapping[str, int]) -> Scene:
     """The scene with these pieces, models or units declared at these levels in one game."""
-    by_id: dict[str, int] = {}
+    key, by_id = system.level_key, dict[str, int]()
     for name, level in levels.items():
-        if not system.level_name:
+        if key is None:
             raise InputError(f"{system.id} has no Heights or Sizes, so {name} cannot be given one.")
         if not (isinstance(level, int) and 0 <= level <= MAX_LEVEL):
             raise InputError(f"{name}: a level is a whole number from 0 to {MAX_LEVEL}, not {level!r}.")
@@ -24,7 +24,7 @@ def with_levels(scene: Scene, system: RuleSystem, levels: Mapping[str, int]) -> 
         by_id |= dict.fromkeys(found.models if isinstance(found, Unit) else [found.id], level)
 
     def declared(thing: T) -> T:
-        return thing.but(levels={**thing.levels, system.level_key: by_id[thing.id]}) if thing.id in by_id else thing
+        return thing.but(levels={**thing.levels, key: by_id[thing.id]}) if key and thing.id in by_id else thing
 
     return scene.but(terrain=tuple(map(declared, scene.terrain)), models=tuple(map(declared, scene.models)))
 

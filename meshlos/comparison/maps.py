@@ -24,12 +24,14 @@ _PLACE = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*,\s*(-?\d+(?:\.\d+)?)\s*")
 
 def with_figure_at(scene: Scene, name: str) -> tuple[Scene, str]:
     """Where the name is a place such as `200,340`, the scene with a standard figure there, and that figure's id."""
-    if not (match := _PLACE.fullmatch(name)) or any(item.id == name for item in (*scene.models, *scene.units)):
+    if not (match := _PLACE.fullmatch(name)) or name in scene.ids:
         return scene, name
     (x_mm, y_mm), (width_mm, depth_mm) = map(float, match.groups()), scene.table.size_mm
     if not (0 <= x_mm <= width_mm and 0 <= y_mm <= depth_mm):
         raise InputError(f"{name} is off the table, which is {width_mm:g} x {depth_mm:g} mm. Give x,y in millimetres.")
-    figure = stood_at(STANDARD_FIGURE.but(id=unused_id(scene, "shooter")), x_mm, y_mm, 0, (width_mm / 2, depth_mm / 2))
+    figure = stood_at(
+        STANDARD_FIGURE.but(id=unused_id(scene, "shooter")), (x_mm, y_mm, 0), (width_mm / 2, depth_mm / 2)
+    )
     figure = figure.but(elevation_mm=float(min(landings(scene, figure))))
     return scene.but(models=(*scene.models, figure)), figure.id
 
@@ -63,7 +65,7 @@ def sight_map(
     outcomes, seen = np.empty(len(places_mm), np.uint8), np.empty(len(places_mm), bool)
     for first in range(0, len(places_mm), PLACES_PER_STEP):
         progress("mapping the table", first / len(places_mm))
-        figures = [stood_at(figure, x, y, z, facing) for x, y, z in places_mm[first : first + PLACES_PER_STEP].tolist()]
+        figures = [stood_at(figure, place, facing) for place in places_mm[first : first + PLACES_PER_STEP].tolist()]
         pairs = [(placed, other) if reverse else (other, placed) for placed in figures for other in others]
         sights = iter(bench.sightlines.look_all(pairs, replace(bench.options, margins=False)))
         for k, placed in enumerate(figures, first):

@@ -29,7 +29,7 @@ def scene_file(path: str | os.PathLike[str]) -> Path:
 
 def load(path: str | os.PathLike[str]) -> Scene:
     """Open a scene from its folder or its JSON file."""
-    file = scene_file(path)
+    file = scene_file(path) if Path(path).exists() else Path(path)
     scene = from_document(read_json(file), file)
     return scene.with_assets({name: _read_asset(file.parent, name) for name in sorted(scene.asset_names())})
 

@@ -45,7 +45,7 @@ class Scene(Record):
 
     @model_validator(mode="after")
     def _ids_fit_together(self) -> Self:
-        for name, count in Counter([thing.id for thing in self.things] + [unit.id for unit in self.units]).items():
+        for name, count in Counter(self.ids).items():
             if count > 1:
                 raise ValueError(f"the id {name!r} is used {count} times. Give each thing its own.")
         model_ids = dict.fromkeys(model.id for model in self.models)
@@ -64,6 +64,10 @@ class Scene(Record):
     def things(self) -> tuple[Piece | Model, ...]:
         return (*self.terrain, *self.models)
 
+    @property
+    def ids(self) -> list[str]:
+        return [thing.id for thing in self.things] + [unit.id for unit in self.units]
+
     def find(self, name: str) -> Piece | Model | Unit:
         """By id; failing that, by id or name in any letter case, where that picks out just one."""
         everything: tuple[Piece | Model | Unit, ...] = (*self.models, *self.units, *self.terrain)
@@ -76,9 +80,7 @@ class Scene(Record):
         if len(found) > 1:
             raise InputError(f"{name!r} could be {' or '.join(item.id for item in found)}. Use the id.")
         if not found:
-            raise InputError(
-                f"there is nothing called {name!r} in the scene. {suggestion(name, (i.id for i in everything))}"
-            )
+            raise InputError(f"there is nothing called {name!r} in the scene. {suggestion(name, self.ids)}")
         return found[0]
 
     def model(self, name: str) -> Model:

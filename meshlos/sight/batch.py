@@ -173,11 +173,12 @@ class Batch:
 
     def _doubt(self, shot: int, seen: bool, firm: Firmness, start_mm: Point3, end_mm: Point3) -> str:
         thing = self._obstacles.things[firm.obstacle[shot]]
-        laser = wording.laser_line(*self._all_pairs[self._busy[shot]], start_mm, end_mm)
+        observer, target = self._all_pairs[self._busy[shot]]
+        laser = wording.laser_line(observer, target, start_mm, end_mm)
         if firm.unknown[shot]:
             return wording.unknown_call(seen, thing, laser)
         if firm.error_mm[shot] > MARGIN_CAP_MM:
-            worst = max((thing, *self._all_pairs[self._busy[shot]]), key=self._scene.error_of)
+            worst = max((thing, observer, target), key=self._scene.error_of)
             return wording.lost_call(worst, firm.error_mm[shot])
         source = SOURCES[self._scene.capture.source] if self._scene.capture else "measures"
         margin_mm = firm.margin_mm[shot] if self._options.margins else None

@@ -76,7 +76,7 @@ class Workshop:
 
     engine: Engine | None
     bodies: dict[Hashable, Body | None]
-    figures: dict[Hashable, Figure]
+    figures: dict[tuple[Hashable, ...], Figure]
 
     def body(self, scene: Scene, thing: Piece | Model) -> Body | None:
         if (key := body_key(thing)) not in self.bodies:
@@ -100,7 +100,7 @@ class Workshop:
         """A workshop with only what this scene still uses."""
         bodies = {key: self.bodies[key] for key in map(body_key, scene.things) if key in self.bodies}
         shapes = {figure_key(model) for model in scene.models}
-        figures = {key: f for key, f in list(self.figures.items()) if isinstance(key, tuple) and key[:-1] in shapes}
+        figures = {key: f for key, f in list(self.figures.items()) if key[:-1] in shapes}
         return Workshop(self.engine, bodies, figures)
 
 

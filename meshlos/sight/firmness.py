@@ -43,11 +43,13 @@ class Evidence:
 def firmness_of(obstacles: Obstacles, evidence: Evidence, *, margins: bool) -> Firmness:
     count = len(evidence.seen)
     result = Firmness(
-        *(np.full(count, value) for value in (True, False, MARGIN_CAP_MM)),
-        evidence.own_error_mm.copy(),
-        np.arange(count) * evidence.rays.used.shape[1],
-        np.full(count, -1),
-        np.zeros((count, 2)),
+        certain=np.ones(count, bool),
+        unknown=np.zeros(count, bool),
+        margin_mm=np.full(count, MARGIN_CAP_MM),
+        error_mm=evidence.own_error_mm.copy(),
+        ray=np.arange(count) * evidence.rays.used.shape[1],
+        obstacle=np.full(count, -1),
+        side=np.zeros((count, 2)),
     )
     for seen in (True, False):
         if (evidence.seen == seen).any():

@@ -51,7 +51,7 @@ class Probe:
         )
         self._sideways = axes[:, :2].astype(np.float32)
         self._patch_mm = rays.patch_mm
-        self.shots = chosen.any(axis=1)
+        self.shots: np.ndarray = np.count_nonzero(chosen, axis=1) > 0
         # Pairs of a ray and an obstacle, in order of obstacle.
         if seen:
             self._obstacle, self._ray = np.nonzero(np.isfinite(gaps_mm).T[:, self._shot])

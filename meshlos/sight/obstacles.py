@@ -79,7 +79,7 @@ class Obstacles:
         spans_mm[:, 2] = np.maximum(ends_mm[:, 2], ABOVE_TABLE_MM) - starts_mm[:, 2]
         in_the_way = (gaps_mm <= 0) & ~self.is_haze
         stopped, by = [np.zeros(0, int)], [np.zeros(0, int)]
-        for k in np.flatnonzero(in_the_way.any(axis=0)):
+        for k in np.flatnonzero(in_the_way.any(axis=0)).tolist():
             tried = np.flatnonzero(rays.used & in_the_way[:, k, None])
             patch_mm = None if rays.patch_mm is None else rays.patch_mm[tried // slots]
             stopped.append(tried[self.blocks([k], starts_mm.take(tried, 0), spans_mm.take(tried, 0), patch_mm)])
@@ -99,9 +99,8 @@ class Obstacles:
         """(n,) bool: whether any of these obstacles stops each ray, or any corner of its (n, 4, 3) patch."""
         if patch_mm is not None:
             corners_mm = (spans_mm[:, None] + patch_mm).reshape(-1, 3)
-            return (
-                self.blocks(members, starts_mm.repeat(4, 0), corners_mm, None, surely=surely).reshape(-1, 4).any(axis=1)
-            )
+            corners = self.blocks(members, starts_mm.repeat(4, 0), corners_mm, None, surely=surely)
+            return np.logical_or.reduce(corners.reshape(-1, 4), axis=1)
         hit = self.bodies[members[0]].blocks(starts_mm, spans_mm, surely=surely)
         for k in members[1:]:
             if len(rest := np.flatnonzero(~hit)):

@@ -20,7 +20,7 @@ def any_to_any(forward: Rays, backward: Rays) -> Rays:
     source = np.concatenate([outline[0], _used_slots(backward, chance[0])], axis=1)
     goal = np.concatenate([outline[1], _used_slots(forward, chance[1])], axis=1)
     rows = np.arange(count)[:, None]
-    places = (forward.places[rows, goal] + backward.places[rows, source] * np.float32([-1, 1])) / 2
+    places = (forward.places[rows, goal] + backward.places[rows, source] * np.array([-1, 1], np.float32)) / 2
 
     def with_the_eyes(mixed: np.ndarray, eyes: np.ndarray) -> np.ndarray:
         return np.concatenate([eyes[:, :edges], mixed, eyes[:, edges:]], axis=1)

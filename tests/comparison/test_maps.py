@@ -43,7 +43,7 @@ def test_a_cell_and_check_at_the_same_place_agree(samples, game, reverse):
     found = sight_map(scene, "M2", rules=game, reverse=reverse, cell_mm=70)
     assert len(set(found.outcomes)) > 1
     for place_mm, outcome in list(zip(found.places_mm.tolist(), found.outcomes, strict=True))[::2]:
-        copy = stood_at(scene.model("M2").but(id="copy"), *place_mm, scene.model("M2").position_mm if reverse else None)
+        copy = stood_at(scene.model("M2").but(id="copy"), place_mm, scene.model("M2").position_mm if reverse else None)
         party = "red-squad" if game == "firefight" else "M2"
         shot = check(scene.but(models=(*scene.models, copy)), party, "copy", rules=game)[reverse]
         assert OUTCOMES[outcome] == outcome_of(shot.true, shot.calls[game].ruling)

@@ -1,0 +1,95 @@
+"""`check`, `compare` and `map` as a user runs them."""
+
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from meshlos import save
+from tests.builders import figure, scene_of
+
+
+@pytest.fixture
+def skirmish(samples):
+    return samples / "skirmish.json"
+
+
+def test_check_gives_the_ruling_before_true_sight(run, samples):
+    result = run("check", samples / "wrong-sizes.json", "M1", "M2", "--rules", "MCP ")
+    text = result.stdout.lower()
+    assert result.exit_code == 0
+    assert text.index("marvel") < text.index("true sight") < text.rindex("stone wall")
+
+
+def test_compare_lists_every_ordered_pair_once_in_json_and_csv(run, skirmish, tmp_path):
+    result = run(
+        "compare", skirmish, "--rules", "mcp", "--json", "--csv", tmp_path / "s.csv", "--report", tmp_path / "r.html"
+    )
+    shots = json.loads(result.stdout)["shots"]
+    assert len({(shot["from"], shot["to"]) for shot in shots}) == len(shots) == 72
+    assert len(list(csv.DictReader((tmp_path / "s.csv").open(encoding="utf-8-sig")))) == 72
+    assert "<html" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_map_gives_shares_and_a_picture_for_each_game(run, skirmish, tmp_path):
+    games = ("--rules", "mcp", "--rules", "firefight")
+    result = run("map", skirmish, "M1", *games, "--cell", "6cm", "--json", "--picture", tmp_path / "map.png")
+    document = json.loads(result.stdout)
+    assert set(document["area_share"]) == {"agree", "true-only", "rules-only", "cover", "too-close", "no-ruling"}
+    assert sum(document["area_share"].values()) == pytest.approx(1)
+    assert len(document["other_maps"]) == 1
+    assert [Image.open(tmp_path / name).format for name in ("map.png", "map-firefight.png")] == ["PNG", "PNG"]
+
+
+def test_min_visible_takes_a_percentage(run, samples):
+    arguments = ("check", samples / "close-call.json", "M1", "M2", "--rules", "mcp", "--json")
+    verdicts = [
+        json.loads(run(*arguments, *more).stdout)["shots"][0]["true"]["verdict"]
+        for more in ((), ("--min-visible", "25%"))
+    ]
+    assert verdicts == ["partial", "blocked"]
+
+
+def test_a_table_with_no_shots_says_that_nothing_was_checked(run, tmp_path):
+    save(scene_of(figure("M1", 50, 50)), tmp_path)
+    result = run("compare", tmp_path, "--rules", "mcp", "--json")
+    assert json.loads(result.stdout)["shots"] == []
+    assert "nothing was checked" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("check", "nowhere", "M1", "M2", "--rules", "mcp"), "no such file"),
+        (("compare", "nowhere.glb", "--rules", "mcp"), "nowhere.glb: no such file"),
+        (("check", "SCENE", "M1", "M55", "--rules", "mcp"), "skirmish.json: there is nothing called 'M55'"),
+        (("check", "SCENE", "M1", "M5", "--rules", "firefigth"), "Did you mean 'firefight'?"),
+        (("check", "SCENE", "M1", "M5", "--rules", "mcp", "--sight", "eey"), "'eey' is not a kind of sight"),
+        (("check", "SCENE", "M1", "M5", "--rules", "mcp", "--min-visible", "25"), "from 0 to 1"),
+        (("check", "SCENE", "M1", "M5", "--rules", "mcp", "--min-visible", "0.2", "--sight", "any"), "Drop one"),
+        (("check", "SCENE", "M1", "M5", "--rules", "mcp", "--what-if", "T1"), "such as T3=2"),
+        (("check", "SCENE", "M1", "M5", "--rules", "soft-hard", "--what-if", "T1=2"), "has no Heights or Sizes"),
+        (("check", "SCENE", "M1", "M5", "--rules", "mcp", "--picture", "shot.bmp"), "shot.bmp"),
+        (("map", "SCENE", "T1", "--rules", "mcp"), "T1 is terrain"),
+        (("audit", "SCENE", "--rules", "mcp", "--samples", "0"), "samples"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message_and_no_answer(run, skirmish, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    result = run(*(skirmish if word == "SCENE" else word for word in arguments), "--json")
+    assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
+    assert message in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_check_imports_no_heavy_library(skirmish):
+    program = (
+        "import sys; from meshlos.cli import main; main(sys.argv[1:], standalone_mode=False); "
+        "print(sorted({'scipy', 'trimesh', 'cv2', 'PIL', 'fastapi'} & set(sys.modules)))"
+    )
+    arguments = ["check", str(skirmish), "M1", "M5", "--rules", "mcp"]
+    done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines()[-1] == "[]"

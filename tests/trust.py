@@ -1,0 +1,91 @@
+"""Scan a known table, and hold every call and error bar against the truth. The trust benchmark uses this too."""
+
+from dataclasses import astuple, dataclass
+from itertools import permutations
+
+import numpy as np
+
+from meshlos import scan
+from meshlos.geometry.plane import fit_motion, turned
+from meshlos.sight.answers import SightOptions
+from meshlos.sight.sightlines import Sightlines
+from meshlos.simulate import scan_of, visible_shares
+
+MATCH_MM = 8.0
+SLIVER = 0.02  # less than this showing may fairly be called hidden
+
+
+@dataclass(frozen=True)
+class Trust:
+    models: int = 0
+    found: int = 0
+    false: int = 0
+    measures: int = 0  # places, footings and heights
+    covered: int = 0  # those within their thing's error_mm of the truth
+    calls: int = 0
+    certain: int = 0
+    share_error: float = 0.0  # summed over calls
+    wrong: tuple[str, ...] = ()  # certain, and contradicted
+
+    def __add__(self, other):
+        return Trust(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    def __str__(self):
+        return (
+            f"{self.found} of {self.models} models, {self.false} false; {self.covered / self.measures:.1%} of measures "
+            f"within their error; {self.calls} calls, {self.certain / self.calls:.1%} certain, {len(self.wrong)} of "
+            f"those wrong; mean visible-share error {self.share_error / self.calls:.3f}"
+        )
+
+
+def trust_of(table, folder, *, cloud=False, **scanning):
+    scan_of(table, **scanning).write(folder / "scan.ply", cloud=cloud)
+    scene, truth = scan(folder / "scan.ply", units="m"), table.scene
+    pairs, offsets_mm = _matches(scene, truth)
+    # Both eyes at the same height, so that the calls differ only by what was measured.
+    known = {mine.id: true.id for mine, true in pairs}
+    lookers = [mine.but(eye_mm=true.eye_point_mm[2] - true.elevation_mm) for mine, true in pairs]
+    shots = list(permutations(lookers, 2))
+    shares = visible_shares(truth, [(known[a.id], known[b.id]) for a, b in shots])
+    calls = [
+        (a, b, sight, shares[known[a.id], known[b.id]])
+        for (a, b), sight in zip(shots, Sightlines(scene).look_all(shots, SightOptions()), strict=True)
+    ]
+    within = [
+        abs(off_mm) <= scene.error_of(mine)
+        for (mine, true), offset_mm in zip(pairs, offsets_mm, strict=True)
+        for off_mm in (offset_mm, mine.elevation_mm - true.elevation_mm, mine.height_mm - true.height_mm)
+    ]
+    return Trust(
+        len(truth.models),
+        len(pairs),
+        len(scene.models) - len(pairs),
+        len(within),
+        sum(within),
+        len(calls),
+        sum(sight.certain for _, _, sight, _ in calls),
+        sum(abs(sight.visible - share) for _, _, sight, share in calls),
+        tuple(
+            f"{a.id} to {b.id}: {sight.verdict} by {sight.margin_mm:.1f} mm at {sight.edge_of}, but {share:.1%} shows"
+            for a, b, sight, share in calls
+            if sight.certain and (share == 0 if sight.seen else share >= SLIVER)
+        ),
+    )
+
+
+def _matches(scene, truth):
+    """Pairs of a found and a true model, under whichever quarter turn of the table pairs most."""
+    mine, true = (np.array([model.position_mm for model in s.models]) for s in (scene, truth))
+
+    def nearest(moved):
+        gaps_mm = np.linalg.norm(moved[:, None] - true, axis=2)
+        rows = np.flatnonzero(gaps_mm.min(axis=1) < MATCH_MM)
+        return rows, gaps_mm.argmin(axis=1)[rows]
+
+    middle, true_middle = np.array(scene.table.size_mm) / 2, np.array(truth.table.size_mm) / 2
+    rows, columns = max(
+        (nearest(turned(mine - middle, turn, true_middle)) for turn in range(0, 360, 90)), key=lambda m: len(m[0])
+    )
+    moved = turned(mine[rows], *fit_motion(mine[rows], true[columns]))
+    pairs = [(scene.models[row], truth.models[column]) for row, column in zip(rows, columns, strict=True)]
+    return pairs, np.linalg.norm(moved - true[columns], axis=1)
