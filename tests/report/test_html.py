@@ -175,5 +175,10 @@ def test_a_viewer_that_runs_no_scripts_still_gets_the_findings(show, report):
     assert page.is_visible("#shot noscript img") and page.is_hidden("#swap")
 
 
+def test_a_table_with_nobody_on_it_is_not_reported_as_all_clear():
+    html = report_html(scene_of(), [], [SIZES])
+    assert "no shots to compare" in html and "disagree on" not in html
+
+
 def test_the_page_names_nothing_outside_itself(report):
     assert {url[:5] for url in re.findall(r'(?:src|href)="([^"#][^"]*)"', report)} == {"data:"}

@@ -28,7 +28,12 @@ export function drawEye(figure, renderer, shot, game) {
   if (!painted || !head || outline.includes(null)) return;
   // The lighter shapes may close a chink that the full ones leave open, so it is ringed where it was found.
   const [cx, cy] = (shot.sliver && camera.project(shot.ray_mm[1])) || [];
-  for (const [stroke, width] of cx === undefined ? [] : [["paper", 3.4], ["ray", 1.6]]) {
+  for (const [stroke, width] of cx === undefined
+    ? []
+    : [
+        ["paper", 3.4],
+        ["ray", 1.6],
+      ]) {
     sketch.add("circle", { cx, cy, r: 14, stroke: sketch.colours[stroke], "stroke-width": width });
   }
   sketch.avoid(boundsOf([...outline, head]));

@@ -24,7 +24,8 @@ class Report {
     this.pair = data.opening;
     this.view = new TableView(one("#view3d"), () => this.#drawEye());
     this.view.show(data.shapes);
-    this.matrix = one("#matrix") && new Matrix(one("#matrix"), data, data.shapes.colours, (...pair) => this.#visit(pair));
+    this.matrix =
+      one("#matrix") && new Matrix(one("#matrix"), data, data.shapes.colours, (...pair) => this.#visit(pair));
     const on = (selector, name, act) => all(selector).forEach((each) => each.addEventListener(name, act));
     on("#game, #shooter, #target", "change", () => this.#readControls());
     on("#swap", "click", () => this.pick([this.pair[1], this.pair[0]]));

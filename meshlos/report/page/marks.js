@@ -10,7 +10,12 @@ const TAG_WAYS = Array.from({ length: 16 }, (_, i) => [-Math.sin((i * Math.PI) /
 const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: TAG_FONT });
 
 export const pathOf = (points) => `M${points.map((point) => point.map((value) => value.toFixed(2))).join(" ")}`;
-export const boxRing = ([left, top, right, bottom]) => [[left, top], [right, top], [right, bottom], [left, bottom]];
+export const boxRing = ([left, top, right, bottom]) => [
+  [left, top],
+  [right, top],
+  [right, bottom],
+  [left, bottom],
+];
 export const boundsOf = (points) =>
   [Math.min, Math.max].flatMap((pick) => [0, 1].map((axis) => pick(...points.map((point) => point[axis]))));
 const overlap = (a, b) => a[0] < b[2] + 2 && b[0] < a[2] + 2 && a[1] < b[3] + 2 && b[1] < a[3] + 2;
@@ -25,7 +30,7 @@ export class Sketch {
     svg.replaceChildren();
     this.hatch = `${svg.closest("figure").id}-hatch`;
     const pattern = this.add("pattern", { id: this.hatch, width: 6, height: 6, patternUnits: "userSpaceOnUse" });
-    pattern.append(this.add("path", { d: "M-1 2l5 5M2-1l5 5", stroke: colours.rule, "stroke-width": 1.1 }));
+    pattern.append(this.add("path", { d: "M-1 2l5 5M2-1l5 5", stroke: colours.rule, "stroke-width": 0.7 }));
   }
 
   add(name, attributes, text = "") {
@@ -57,7 +62,13 @@ export class Sketch {
     if (shot.stop_mm) this.line([stop, end], ray, 1.1, { dash: 2 });
     this.line([start, stop], ray, 1.8, { cased: true, class: "true-ray" });
     if (shot.stop_mm) {
-      const cross = [[-4, -4], [4, 4], [0, 0], [-4, 4], [4, -4]].map((arm) => plus(stop, arm));
+      const cross = [
+        [-4, -4],
+        [4, 4],
+        [0, 0],
+        [-4, 4],
+        [4, -4],
+      ].map((arm) => plus(stop, arm));
       this.line(cross, ray, 2.2, { cased: true, class: "ray-stop" });
     } else this.add("circle", { cx: end[0], cy: end[1], r: 3.2, fill: ray, stroke: paper });
     this.avoidLine(start, end);

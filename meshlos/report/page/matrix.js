@@ -31,7 +31,9 @@ export class Matrix {
   #under({ offsetX, offsetY }) {
     const { heading, cell, box, parties } = this;
     const pair = [offsetY + box.scrollTop, offsetX + box.scrollLeft].map((at) => Math.floor((at - heading) / cell));
-    return Math.min(offsetX, offsetY) >= heading && Math.max(...pair) < parties.length && this.#look(...pair) ? pair : null;
+    return Math.min(offsetX, offsetY) >= heading && Math.max(...pair) < parties.length && this.#look(...pair)
+      ? pair
+      : null;
   }
 
   #draw() {
@@ -40,7 +42,8 @@ export class Matrix {
     const font = (weight, size) => (context.font = `${weight} ${size}px system-ui, sans-serif`);
     font(600, 9);
     const heading = Math.min(Math.max(...parties.map((id) => context.measureText(id).width)), LONGEST_HEADING) + 5;
-    const fitting = (Math.min(box.offsetWidth, parseFloat(getComputedStyle(box).maxHeight)) - heading - 1) / parties.length;
+    const fitting =
+      (Math.min(box.offsetWidth, parseFloat(getComputedStyle(box).maxHeight)) - heading - 1) / parties.length;
     const cell = fitting < CELL_SIZES.least ? CELL_SIZES.scrolled : Math.min(fitting, CELL_SIZES.most);
     const side = Math.floor(heading + cell * parties.length);
     Object.assign(this, { heading, cell });

@@ -2,7 +2,17 @@
 import { axesOf, clamp, dot, plus } from "../static/renderer.js";
 import { Sketch, VIEW_WIDTH, boundsOf, boxRing, pathOf } from "./marks.js";
 
-const SIDE = { left: 30, right: 10, top: 26, bottom: 22, tallest: 130, mostStretch: 3, room_mm: 12, strip: 0.5, touching: 0.05 };
+const SIDE = {
+  left: 30,
+  right: 10,
+  top: 26,
+  bottom: 22,
+  tallest: 130,
+  mostStretch: 3,
+  room_mm: 12,
+  strip: 0.5,
+  touching: 0.05,
+};
 const TICKS_MM = [5, 10, 20, 25, 50, 100, 200, 500, 1000, 5000, 100000];
 
 /** Gives whether anything is cut. */
@@ -12,7 +22,11 @@ export function drawSide(svg, renderer, shot, game) {
   const { forward, right } = axesOf(Math.atan2(end[1] - start[1], end[0] - start[0]), 0);
   const origin = [start[0], start[1], 0];
   // In the cut's frame: along the ray, away from the reader, and up.
-  const local = ([x, y, z = 0]) => [dot(plus([x, y, 0], origin, -1), forward), -dot(plus([x, y, 0], origin, -1), right), z];
+  const local = ([x, y, z = 0]) => [
+    dot(plus([x, y, 0], origin, -1), forward),
+    -dot(plus([x, y, 0], origin, -1), right),
+    z,
+  ];
 
   const ends = [shot.shooter, shot.target];
   const lane = boundsOf(ends.flatMap((id) => renderer.things.get(id).outline_mm.map(local)));
@@ -23,7 +37,8 @@ export function drawSide(svg, renderer, shot, game) {
       const outline = thing.outline_mm.map(local);
       const track = reachWithin(outline, 0, 0);
       const crossed = Boolean(track && track[0] < last && track[1] > first);
-      const reach = reachWithin(outline, lane[1], lane[3]) ?? reachWithin(outline, -Infinity, Infinity);
+      const beside = reachWithin(outline, lane[1], lane[3]) ?? reachWithin(outline, -Infinity, Infinity);
+      const reach = crossed ? track : beside;
       return { ...thing, crossed, reach, foot: thing.place_mm[2], top: thing.place_mm[2] + thing.height_mm };
     })
     .filter((thing) => thing.crossed || tagged.has(thing.id));
@@ -31,15 +46,29 @@ export function drawSide(svg, renderer, shot, game) {
   const low = Math.min(0, ...shown.map((thing) => thing.foot));
   const high = Math.max(start[2], ...shown.map((thing) => thing.top));
   const scale = Math.min((VIEW_WIDTH - SIDE.left - SIDE.right) / (last - first), SIDE.tallest / (high - low));
-  const stretch = Math.floor(clamp(SIDE.tallest / (high - low) / scale, 1, SIDE.mostStretch));
+  const stretch = Math.round(clamp(SIDE.tallest / (high - low) / scale, 1, SIDE.mostStretch));
   const middle = (SIDE.left + VIEW_WIDTH - SIDE.right) / 2;
-  const at = ([along, , up]) => [middle + (along - (first + last) / 2) * scale, SIDE.top + (high - up) * scale * stretch];
+  const at = ([along, , up]) => [
+    middle + (along - (first + last) / 2) * scale,
+    SIDE.top + (high - up) * scale * stretch,
+  ];
   const ground = at([0, 0, low])[1];
   const sketch = new Sketch(svg, Math.round(ground + SIDE.bottom), colours);
   sketch.area(boxRing([0, 0, VIEW_WIDTH, sketch.height]), colours.sky);
   const step = TICKS_MM.find((each) => each * scale * stretch >= 22) ?? TICKS_MM.at(-1);
-  const ticks = Array.from({ length: Math.floor(high / step) }, (_, i) => [(i + 1) * step, at([0, 0, (i + 1) * step])[1]]);
-  for (const [, y] of ticks) sketch.line([[0, y], [VIEW_WIDTH, y]], colours.paper, 0.8);
+  const ticks = Array.from({ length: Math.floor(high / step) }, (_, i) => [
+    (i + 1) * step,
+    at([0, 0, (i + 1) * step])[1],
+  ]);
+  for (const [, y] of ticks)
+    sketch.line(
+      [
+        [0, y],
+        [VIEW_WIDTH, y],
+      ],
+      colours.paper,
+      0.8,
+    );
 
   for (const thing of shown) {
     const [[left, top], [right, bottom]] = [at([thing.reach[0], 0, thing.top]), at([thing.reach[1], 0, thing.foot])];
@@ -49,7 +78,8 @@ export function drawSide(svg, renderer, shot, game) {
     const whole = isEnd || !thing.crossed;
     const beyond = thing.triangles.filter((corners) => whole || corners.some((corner) => corner[1] > 0));
     sketch.add("path", { d: shadowOf(beyond, at), fill: thing.colour, opacity: isEnd ? 1 : 0.4 });
-    if (!thing.solid) sketch.area(boxRing(thing.box), thing.colour, { opacity: 0.45, stroke: colours.muted, "stroke-dasharray": 2 });
+    if (!thing.solid)
+      sketch.area(boxRing(thing.box), thing.colour, { opacity: 0.45, stroke: colours.muted, "stroke-dasharray": 2 });
     if (game.ruled.includes(thing.id)) sketch.ruled(boxRing(thing.box));
     sketch.avoid(thing.box);
   }
@@ -84,7 +114,10 @@ function trianglesOf({ positions, faces }, local) {
 function shadowOf(triangles, at) {
   const drawn = triangles.map((corners) => corners.map(at));
   const turning = ([a, b, c]) => (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]);
-  return drawn.filter((corners) => turning(corners) > 0).map((corners) => `${pathOf(corners)}Z`).join("");
+  return drawn
+    .filter((corners) => turning(corners) > 0)
+    .map((corners) => `${pathOf(corners)}Z`)
+    .join("");
 }
 
 /** Solid is wherever the nearest surface overhead faces up: a scan has no surface where a thing stands. */
@@ -118,11 +151,21 @@ function drawSection(sketch, thing, at) {
 
 function drawAxes(sketch, ground, ticks, stretch) {
   const { sky, mat, muted } = sketch.colours;
-  for (const [box, fill] of [[[0, 0, SIDE.left - 6, ground], sky], [[0, ground, VIEW_WIDTH, sketch.height], mat]]) {
+  for (const [box, fill] of [
+    [[0, 0, SIDE.left - 6, ground], sky],
+    [[0, ground, VIEW_WIDTH, sketch.height], mat],
+  ]) {
     sketch.area(boxRing(box), fill);
     sketch.avoid(box);
   }
-  sketch.line([[0, ground], [VIEW_WIDTH, ground]], muted, 1);
+  sketch.line(
+    [
+      [0, ground],
+      [VIEW_WIDTH, ground],
+    ],
+    muted,
+    1,
+  );
   for (const [up, y] of ticks) sketch.text([SIDE.left - 9, y], up, muted, { "text-anchor": "end" });
   const stretched = stretch > 1 ? `, drawn ${stretch} times as large as lengths` : "";
   sketch.text([6, ground + SIDE.bottom / 2], `Heights in mm${stretched}`, muted);

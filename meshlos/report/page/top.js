@@ -13,7 +13,10 @@ export function drawTop(svg, renderer, shot, game, grid_mm) {
   const [left, bottom, right, top] = plus(boundsOf(points), [-1, -1, 1, 1], SURROUNDINGS_MM);
   const scale = Math.min((VIEW_WIDTH - 32) / (right - left), (TOP_HEIGHTS[1] - 32) / (top - bottom));
   const height = Math.round(clamp((top - bottom) * scale + 32, ...TOP_HEIGHTS));
-  const at = ([x, y]) => [VIEW_WIDTH / 2 + (x - (left + right) / 2) * scale, height / 2 - (y - (top + bottom) / 2) * scale];
+  const at = ([x, y]) => [
+    VIEW_WIDTH / 2 + (x - (left + right) / 2) * scale,
+    height / 2 - (y - (top + bottom) / 2) * scale,
+  ];
   const sketch = new Sketch(svg, height, colours);
   const ringOf = (thing) => [...thing.outline_mm, thing.outline_mm[0]].map(at);
   const things = [...renderer.things.values()];
@@ -69,7 +72,16 @@ function drawScaleBar(sketch, scale) {
   const [end, y, { ink, paper }] = [10 + inches * 25.4 * scale, sketch.height - 12, sketch.colours];
   const plate = [5, y - 8, end + 84, y + 8];
   sketch.area(boxRing(plate), paper, { opacity: 0.85 });
-  sketch.line([[10, y - 3], [10, y + 2], [end, y + 2], [end, y - 3]], ink, 1.2);
+  sketch.line(
+    [
+      [10, y - 3],
+      [10, y + 2],
+      [end, y + 2],
+      [end, y - 3],
+    ],
+    ink,
+    1.2,
+  );
   sketch.text([end + 5, y], `${inches} in · ${Math.round(inches * 25.4)} mm`, ink);
   sketch.avoid(plate);
 }

@@ -61,7 +61,7 @@ def draw_corridor(sheet: Sheet, ring: np.ndarray, role: str = "corridor") -> Non
 
 def draw_ruled(sheet: Sheet, ring: np.ndarray, role: str = "rule-blocker") -> None:
     sheet.area(ring, COLOURS["paper"], 0.3)
-    sheet.area(ring, COLOURS["rule"], 0.9, pattern="falling", role=role)
+    sheet.area(ring, COLOURS["rule"], 0.6, pattern="falling", role=role)
     sheet.lines([closed(ring)], COLOURS["rule"], 1.4)
 
 

@@ -67,7 +67,7 @@ class Frame:
     @property
     def stretch(self) -> int:
         """A long, low shot has its heights drawn larger. Straight lines stay straight."""
-        return int(np.clip(TALLEST / (self.high_mm - self.low_mm) / self.scale, 1, MOST_STRETCH))
+        return min(int(TALLEST / (self.high_mm - self.low_mm) / self.scale + 0.5), MOST_STRETCH)
 
     @property
     def ground(self) -> float:
@@ -99,7 +99,8 @@ def side_panel(scene: Scene, staging: Staging) -> tuple[Sheet, marks.Key]:
     ticks = _ticks(frame)
     sheet.lines([[(0, y), (sheet.width, y)] for y in ticks.values()], COLOURS["paper"], 0.8)
 
-    solids, spans = {}, {thing.id: _span(thing, cut, frame, lane) for thing in shown}
+    spans = {thing.id: _span(thing, cut, frame, track if thing.id in crossed else lane) for thing in shown}
+    solids = {}
     for thing in shown:
         if solid := coloured_solid(scene, thing):
             solids[thing.id] = solid.with_vertices(cut.local(solid.vertices_mm))

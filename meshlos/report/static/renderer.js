@@ -182,8 +182,16 @@ export class Renderer {
     const { gl } = this;
     gl.depthMask(false);
     gl.depthFunc(gl.ALWAYS);
-    for (const [plain, reach] of [["paper", 1.5], ["ink", 0.7]]) {
-      for (const [x, y] of [[1, 1], [1, -1], [-1, 1], [-1, -1]]) {
+    for (const [plain, reach] of [
+      ["paper", 1.5],
+      ["ink", 0.7],
+    ]) {
+      for (const [x, y] of [
+        [1, 1],
+        [1, -1],
+        [-1, 1],
+        [-1, -1],
+      ]) {
         this.#draw(mesh, { offset, plain, nudge: [(2 * reach * x) / camera.width, (2 * reach * y) / camera.height] });
       }
     }
@@ -215,7 +223,10 @@ export class Renderer {
       return made;
     };
     gl.bindVertexArray(array);
-    const parts = [[positions, gl.FLOAT], [colours, gl.UNSIGNED_BYTE]].map(([values, type], location) => {
+    const parts = [
+      [positions, gl.FLOAT],
+      [colours, gl.UNSIGNED_BYTE],
+    ].map(([values, type], location) => {
       const made = buffer(gl.ARRAY_BUFFER, values);
       gl.enableVertexAttribArray(location);
       gl.vertexAttribPointer(location, 3, type, type === gl.UNSIGNED_BYTE, 0, 0);
@@ -227,7 +238,10 @@ export class Renderer {
   #link() {
     const { gl } = this;
     const program = gl.createProgram();
-    for (const [kind, source] of [[gl.VERTEX_SHADER, VERTEX_SHADER], [gl.FRAGMENT_SHADER, FRAGMENT_SHADER]]) {
+    for (const [kind, source] of [
+      [gl.VERTEX_SHADER, VERTEX_SHADER],
+      [gl.FRAGMENT_SHADER, FRAGMENT_SHADER],
+    ]) {
       const shader = gl.createShader(kind);
       gl.shaderSource(shader, source);
       gl.compileShader(shader);

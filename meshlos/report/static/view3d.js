@@ -163,7 +163,10 @@ export class TableView {
       context.beginPath();
       points.forEach((point) => context.lineTo(...point));
       context.setLineDash(dash);
-      for (const [strokeStyle, lineWidth] of [[paper, width + 1.6], [ray, width]]) {
+      for (const [strokeStyle, lineWidth] of [
+        [paper, width + 1.6],
+        [ray, width],
+      ]) {
         Object.assign(context, { strokeStyle, lineWidth, lineCap: "round" }).stroke();
       }
     };
@@ -173,13 +176,22 @@ export class TableView {
     if (stop_mm) stroke(steps(stop_mm, ray_mm[1]), 1, [1, 5]);
     stroke(steps(ray_mm[0], stop_mm ?? ray_mm[1]), 2);
     const stop = stop_mm && camera.project(stop_mm);
-    for (const arm of stop ? [[4, 4], [4, -4]] : []) stroke([plus(stop, arm, -1), plus(stop, arm)], 2.2);
+    for (const arm of stop
+      ? [
+          [4, 4],
+          [4, -4],
+        ]
+      : [])
+      stroke([plus(stop, arm, -1), plus(stop, arm)], 2.2);
   }
 
   /** The shot's two models first; then, from close by, any other whose tag has room. */
   #drawTags(context, camera) {
     const { ink, paper } = this.renderer.shapes.colours;
-    const parts = new Map([[this.#shot?.shooter, " shooter"], [this.#shot?.target, " target"]]);
+    const parts = new Map([
+      [this.#shot?.shooter, " shooter"],
+      [this.#shot?.target, " target"],
+    ]);
     const things = [...this.renderer.things.values()];
     const taken = [];
     const roomy = camera.height / (2 * camera.slope * this.orbit.zoom * this.#fitting_mm) > NAMING_PIXELS_PER_MM;
@@ -191,7 +203,8 @@ export class TableView {
       const text = thing.id + (parts.get(thing.id) ?? "");
       const half = context.measureText(text).width / 2 + 3;
       let [x, y] = [top[0], top[1] - 11];
-      const crowded = () => taken.some(([tx, ty, other]) => Math.abs(tx - x) < half + other + 6 && Math.abs(ty - y) < 20);
+      const crowded = () =>
+        taken.some(([tx, ty, other]) => Math.abs(tx - x) < half + other + 6 && Math.abs(ty - y) < 20);
       if (leading && crowded()) y = taken[0][1] - 20;
       if (crowded()) continue;
       taken.push([x, y, half]);
