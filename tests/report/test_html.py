@@ -172,7 +172,7 @@ def test_a_report_of_maps_alone_opens_on_one_and_can_switch(show):
 def test_a_viewer_that_runs_no_scripts_still_gets_the_findings(show, report):
     page = show(report, PHONE | {"java_script_enabled": False})
     assert "M1 \u2192 M2" in page.inner_text("#ranked")
-    assert page.is_visible("#shot noscript img") and page.is_hidden("#swap")
+    assert page.is_visible("#shot noscript img") and page.is_hidden("#swap") and page.is_hidden("#view3d")
 
 
 def test_a_table_with_nobody_on_it_is_not_reported_as_all_clear():

@@ -117,7 +117,7 @@ def eye_panel(scene: Scene, staging: Staging) -> tuple[Sheet, marks.Key]:
         labels = [Label(tags[staging.target.id][0], head, 2.0, COLOURS["ink"])]
         aside = np.abs(np.arange(COLUMNS) - COLUMNS / 2) > COLUMNS / 4  # clear of the target, where it can be
         spots = {
-            name: _middle(_points(mask & aside if (mask & aside).any() else mask))
+            name: _middle(_points(mask & aside if (mask & aside).sum() > mask.sum() / 3 else mask))
             for name, mask in view.owners.items()
             if mask.any()
         }
