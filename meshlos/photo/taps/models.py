@@ -24,7 +24,8 @@ MIDDLE_SIGMA_MM = 1.0  # the middle of a base is between the figure's feet, and 
 LEAN_SHARE = 0.04  # of its height: how far a head is from the base's axis
 HEIGHT_SHARE = 0.2  # how much figures on one size of base differ in height
 REACH_MM = (6.0, 12.0)  # the least and the most that a tap may snap
-SAME_SIZE = 0.08
+SAME_SIZE = (0.9, 1.04)  # a bevel makes a base look smaller, and only standing higher makes it look larger
+PLAINLY_BETTER = 0.1  # between two rims' scores
 APART_SIGMAS = 5.0
 
 
@@ -144,8 +145,9 @@ def _snapped(seen: _Seen, told: ModelTaps, elevation_mm: float, noise: Noise) ->
     slant = np.linalg.norm(seen.ray.direction[0]) / -seen.ray.direction[0, 2]
     reach_mm = float(np.clip(4 * picture.tap_error_px * slant / seen.viewpoint.px_per_mm(near_mm), *REACH_MM))
     rim = find_rim(picture.pixels, camera, near_mm, reach_mm, told.base)
-    if told.base and told.base.diameter_mm and not (rim and rim.is_clear):
-        rim = find_rim(picture.pixels, camera, near_mm, reach_mm)  # it may look larger, up on something
+    if told.base and told.base.diameter_mm:  # it may look larger than it is, up on something
+        any_size = find_rim(picture.pixels, camera, near_mm, reach_mm)
+        rim = any_size if any_size and any_size.score > (rim.score if rim else 0) + PLAINLY_BETTER else rim
     if not (rim and rim.is_clear):
         return seen
     rim_px, error_px = rim_pixel(seen.viewpoint, rim, elevation_mm, rim.sigma_mm)
@@ -178,7 +180,8 @@ def _base(told: ModelTaps, seen: Sequence[_Seen], doubts: list[str]) -> tuple[Ba
     measured_mm = float(np.average(diameters_mm, weights=[rim.sigma_mm**-2 for rim in rims]))
     sigma_mm = min(rim.sigma_mm for rim in rims)
     if told.base and told.base.diameter_mm:
-        if abs(measured_mm - told.base.diameter_mm) <= SAME_SIZE * measured_mm + 2 * sigma_mm:
+        least_mm, most_mm = told.base.diameter_mm * np.array(SAME_SIZE) + [-2 * sigma_mm, 2 * sigma_mm]
+        if least_mm <= measured_mm <= most_mm:
             return told.base, 0.0
         doubts.append(f"its base looks {measured_mm:.0f} mm across: check its size, and what it stands on")
         return told.base, _misplacement_mm(seen[0], told.base.diameter_mm / measured_mm)

@@ -43,6 +43,9 @@ class Picture:
     def size_px(self) -> tuple[int, int]:
         return self.pixels.shape[1], self.pixels.shape[0]
 
+    def working_length_px(self, tapped_px: float) -> float:
+        return tapped_px * self.size_px[0] / (self.taps.size_px or self.photo.size_px)[0]
+
     def working_px(self, tapped_px: ArrayLike, what: str) -> np.ndarray:
         """(..., 2) taps as pixels of this copy."""
         size_px = self.taps.size_px or self.photo.size_px

@@ -11,7 +11,7 @@ from meshlos.errors import InputError
 from meshlos.files.records import Folded, Record, parse
 from meshlos.files.text import read_json
 from meshlos.geometry.lengths import parse_length_mm, parse_size_mm
-from meshlos.scene.fields import Extent, Id, Length, Number, Text
+from meshlos.scene.fields import Extent, Id, Length, NotAFlag, Number, Text
 from meshlos.scene.things import Base, Kind
 
 TAPS_VERSION = 1
@@ -34,6 +34,7 @@ def _base(value: Any) -> Any:
 
 Typed = BeforeValidator(_length)
 Pixel = tuple[Number, Number]  # right and down from the middle of the upright photo's top left pixel
+TapError = Annotated[float, Field(ge=0.1, le=200), NotAFlag]  # one standard deviation
 Pixels = Annotated[tuple[Pixel, ...], Field(max_length=MAX_CORNERS)]
 
 
@@ -73,6 +74,7 @@ class PhotoTaps(Record):
     size_px: tuple[Extent, Extent] | None = None  # of the copy that was tapped, if that was not the photo itself
     corners_px: tuple[Pixel, Pixel, Pixel, Pixel] | None = None  # in order round the rectangle
     span_px: tuple[Pixel, Pixel] | None = None  # the ends of a known length, in a photo from straight above
+    span_error_px: TapError | None = None  # where those two were tapped more finely than the rest
     models: Annotated[tuple[ModelTaps, ...], Field(max_length=MAX_TAPPED_THINGS)] = ()
     terrain: Annotated[tuple[PieceTaps, ...], Field(max_length=MAX_TAPPED_THINGS)] = ()
 
@@ -90,7 +92,7 @@ class Taps(Record):
     version: Literal[1] = 1
     rectangle_mm: Annotated[tuple[Extent, Extent] | None, BeforeValidator(_size)] = None
     span_mm: Annotated[Extent | None, Typed] = None
-    tap_error_px: Annotated[Extent, Field(ge=0.1, le=200)] | None = None  # one standard deviation
+    tap_error_px: TapError | None = None
     photos: Annotated[tuple[PhotoTaps, ...], Field(min_length=1, max_length=MAX_TAPPED_PHOTOS)]
 
 

@@ -25,6 +25,8 @@ LEAST_PX_ACROSS = 14
 CLEAR_RIM, WHOLE_RIM = 0.42, 0.62  # scores, from 0 to 1: above what bare ground gives, and of a rim in full view
 HOPELESS_RIM = 0.33  # no finer search lifts such a score to a clear one
 SIGMA_MM = (2.5, 0.3)  # of the rim's place, at those two scores
+OPPONENTS = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]]) / np.sqrt([[3], [2], [6]])  # brightness, and two of tint
+CHANNEL_WEIGHTS = np.array([[1.0, 3.0, 3.0]])  # a mat's grain is mostly light and shade, so tint says more of a rim
 FINE_SIZES_MM = np.linspace(-1.5, 1.5, 9)
 FINE_SHIFTS_MM = np.array(list(product(np.linspace(-1.3, 1.3, 5), repeat=2)))
 
@@ -143,38 +145,35 @@ class _Edges:
         along = np.roll(rims_mm, -1, axis=1) - np.roll(rims_mm, 1, axis=1)
         outward = along[..., ::-1] * [1, -1] / np.linalg.norm(along, axis=2, keepdims=True)
         faces_camera = outward @ (self.camera.position_mm - middle_mm)[:2] > 0
-        uppers = [
-            self._strengths(rims_mm - bevel_mm * outward, middle_mm + np.r_[0, 0, thick_mm], shifts_mm).sum(axis=1)
-            for bevel_mm, thick_mm in builds_mm
-        ]
-        foot = (self._strengths(rims_mm, middle_mm, shifts_mm) * faces_camera[..., None]).sum(axis=1)
-        return (np.array(uppers) + foot) / (RIM_POINTS + faces_camera.sum(axis=1, keepdims=True))
+        layers = [(rims_mm, 0.0), *((rims_mm - bevel_mm * outward, thick_mm) for bevel_mm, thick_mm in builds_mm)]
+        layers_px = self._px(middle_mm + np.array([np.insert(rims, 2, z_mm, axis=-1) for rims, z_mm in layers]))
+        # Over a short shift, a rim's image moves without changing shape.
+        moves_px = self._px(middle_mm + np.insert(shifts_mm, 2, 0.0, axis=1)) - self._px(middle_mm)
+        foot, *uppers = (self._strengths(rims_px, moves_px) for rims_px in layers_px)
+        totals = np.array([upper.sum(axis=1) for upper in uppers]) + (foot * faces_camera[..., None]).sum(axis=1)
+        return totals / (RIM_POINTS + faces_camera.sum(axis=1, keepdims=True))
 
-    def _strengths(self, rims_mm: np.ndarray, middle_mm: np.ndarray, shifts_mm: np.ndarray) -> np.ndarray:
-        """(rims, points, shifts), from 0 to 1. Over a short shift, a rim's image moves without changing shape."""
-        rim_px, moves_px = (
-            self._px(rims_mm, middle_mm),
-            self._px(shifts_mm, middle_mm) - self._px(np.zeros(2), middle_mm),
-        )
-        along = (np.roll(rim_px, -1, axis=1) - np.roll(rim_px, 1, axis=1)) @ [1, 1j]
-        across = (-np.exp(2j * np.angle(along))).astype(np.complex64).reshape(-1, 1)
-        # Added as complex numbers, since numpy is slow along an axis of two.
-        at_px = (rim_px.view(np.complex64).reshape(-1, 1) + moves_px.view(np.complex64).T)[..., None].view(np.float32)
+    def _strengths(self, rims_px: np.ndarray, moves_px: np.ndarray) -> np.ndarray:
+        """(rims, points, shifts), from 0 to 1."""
+        along = np.roll(rims_px, -1, axis=1) - np.roll(rims_px, 1, axis=1)
+        across = (-(along**2) / (np.abs(along) ** 2 + 1e-12)).reshape(-1, 1)
+        at_px = (rims_px.reshape(-1, 1) + moves_px)[..., None].view(np.float32)
         found = cv2.remap(self.lines, at_px, None, cv2.INTER_LINEAR)
         sharpness = np.sqrt(np.maximum(found[..., 0] * across.real + found[..., 1] * across.imag, 0))
-        return (sharpness / (sharpness + 1)).reshape(*rims_mm.shape[:2], -1)
+        return (sharpness / (sharpness + 1)).reshape(*rims_px.shape, -1)
 
-    def _px(self, offsets_mm: np.ndarray, middle_mm: np.ndarray) -> np.ndarray:
-        points_mm = middle_mm + np.concatenate([offsets_mm, np.zeros_like(offsets_mm[..., :1])], axis=-1)
-        return ((self.camera.project(points_mm) - self.origin_px + 0.5) * self.shrink - 0.5).astype(np.float32)
+    def _px(self, points_mm: np.ndarray) -> np.ndarray:
+        """Pixels of the crop as complex numbers, which numpy handles far faster than pairs."""
+        crop_px = (self.camera.project(points_mm) - self.origin_px + 0.5) * self.shrink - 0.5
+        return (crop_px[..., 0] + 1j * crop_px[..., 1]).astype(np.complex64)
 
 
 def edge_lines(pixels: np.ndarray, where: np.ndarray | None = None) -> np.ndarray:
     """(height, width, 2) squared colour gradients at twice their angle, in units of the picture's own grain."""
     # A root of brightness evens out sun and shade, and lifts the edges of a dark rim.
-    smooth = cv2.GaussianBlur(np.sqrt(pixels.astype(np.float32) + 8), (0, 0), 0.8)
+    smooth = cv2.GaussianBlur(cv2.transform(np.sqrt(pixels.astype(np.float32) + 8), OPPONENTS), (0, 0), 0.8)
     dx, dy = cv2.Scharr(smooth, -1, 1, 0), cv2.Scharr(smooth, -1, 0, 1)
-    xx, yy, xy = (cv2.transform(each, np.ones((1, 3))) for each in (dx * dx, dy * dy, dx * dy))
+    xx, yy, xy = (cv2.transform(each, CHANNEL_WEIGHTS) for each in (dx * dx, dy * dy, dx * dy))
     sizes = (xx + yy)[::2, ::2]
     grain = 4 * np.median(sizes if where is None or not where[::2, ::2].any() else sizes[where[::2, ::2]]) + 16
     return np.dstack([xx - yy, 2 * xy]) / np.float32(grain)

@@ -38,7 +38,7 @@ from meshlos.scene import Model, Scene
 from meshlos.scene.adrift import is_adrift
 
 MAX_UPDATE_PHOTOS = 8
-WHOLE_TABLE = 0.95  # with this much of the table in two photos, a model that is not found has been taken off
+WHOLE_TABLE = 0.9  # with this much of the table in two photos, a model that is not found has been taken off
 KNOWN_RIM_SIGMA_MM = 1.2  # a faint rim of the right size, under the right figure, is no accident
 NOT_PLACED = "shows neither the scene's cards where they lay, nor enough of its mat"
 
@@ -135,6 +135,8 @@ def _enter(
     if identity := whereabouts.found.get(model.id):
         place = place_of(identity.spot, viewpoints, noise, KNOWN_RIM_SIGMA_MM)
         doubts = [f"it may have been mistaken for {identity.rival}, which looks like it"] * bool(identity.rival)
+        if identity.faint:
+            doubts.append("it was made out only faintly: check its place")
         if model.id not in whereabouts.left:
             doubts.append("nothing shows that its earlier place is empty: if it is still there, this is another model")
         _settle(ledger, model, place, facing_of(model, place, identity.facing_misfits), doubts)

@@ -12,7 +12,7 @@ from meshlos.photo.taps.models import HEIGHT_SHARE, Footing, rim_pixel, sold_dia
 from meshlos.photo.taps.record import ModelTaps
 from meshlos.photo.update.ground import Ground
 from meshlos.photo.update.looks import FACINGS_DEG
-from meshlos.photo.update.whereabouts import Spot
+from meshlos.photo.update.whereabouts import FAIRLY_LIKE, Spot
 from meshlos.scene import Base, Model, Scene
 from meshlos.scene.adrift import anchored
 from meshlos.scene.solids import BASE_THICKNESS_MM
@@ -87,7 +87,7 @@ def facing_of(model: Model, place: Place, facing_misfits: np.ndarray | None) -> 
     compared = bool(np.ptp(misfits))
     misfits = np.interp(choices_deg, FACINGS_DEG, misfits, period=360)
     likely_deg, best_deg = choices_deg[misfits <= misfits.min() + PLAIN_FACING], choices_deg[np.argmin(misfits)]
-    sure = bool(_turns_deg(likely_deg, best_deg).max() <= 45)
+    sure = bool(_turns_deg(likely_deg, best_deg).max() <= 45 and misfits.min() < FAIRLY_LIKE)
     if _turns_deg(likely_deg, model.facing_deg).min() <= SAME_FACING_DEG:
         return Facing(model.facing_deg, compared, sure)
     nearest_deg = likely_deg[np.argmin(_turns_deg(likely_deg, model.facing_deg))]

@@ -13,9 +13,9 @@ from meshlos.scene import Model, Scene
 from meshlos.scene.solids import BASE_THICKNESS_MM, figure_of
 
 SAMPLES, LEAST_SAMPLES = 300, 12
-BRIGHTNESS_WEIGHT = 0.3  # shade changes brightness far more than it changes tint
-UNLIKE = 0.3  # colours this far apart are different paints
-STANDS_OUT = 0.14
+BRIGHTNESS_WEIGHT = 0.2  # shade changes brightness far more than it changes tint
+UNLIKE = 0.22  # colours this far apart are different paints
+STANDS_OUT = 0.09
 FACINGS_DEG = np.arange(0.0, 360.0, 15.0)
 CORE_MM = 3.0  # how near its axis a figure fills the view from every side
 
@@ -44,7 +44,9 @@ class Look:
 def paints_of(colours: np.ndarray) -> np.ndarray:
     """(..., 3) RGB as two measures of tint and one of brightness, in which distances compare paints."""
     red, green, blue = np.moveaxis(np.log(colours.astype(np.float32) + 16), -1, 0)
-    return np.stack([red - green, (red + green) / 2 - blue, BRIGHTNESS_WEIGHT * (red + green + blue) / 3], axis=-1)
+    tint = np.stack([red - green, (red + green) / 2 - blue], axis=-1)
+    tint /= 1 + np.linalg.norm(tint, axis=-1, keepdims=True)  # blur pales a strong colour, and leaves its hue
+    return np.concatenate([tint, BRIGHTNESS_WEIGHT * (red + green + blue)[..., None] / 3], axis=-1)
 
 
 def shot_of(pixels: np.ndarray, camera: Camera, ground: Ground) -> Shot:
@@ -83,7 +85,7 @@ def look_of(scene: Scene, model: Model, earlier: list[Shot], ground: Ground) -> 
 def misfits(look: Look, shot: Shot, foot_mm: np.ndarray, facings_deg: np.ndarray, ground: Ground) -> np.ndarray | None:
     """For each facing, how unlike the photo is to the figure standing there, from 0 to 1. None if it is hidden."""
     points_mm = np.array([turned(look.points_mm, facing_deg) for facing_deg in facings_deg]) + foot_mm
-    visible = ground.shows(shot.camera, points_mm.reshape(-1, 3)).reshape(points_mm.shape[:2])
+    visible = np.tile(ground.shows(shot.camera, points_mm[0]), (len(facings_deg), 1))  # turning hardly changes this
     if visible.mean() < 0.4:
         return None
     seen = shot.paints(points_mm)

@@ -107,7 +107,7 @@ class Registrar:
     def _by_mat(self, picture: Picture, grey: np.ndarray, matches: Matches) -> Viewpoint | None:
         """A rough camera matches only part of the mat; each round reaches further, and the last must convince."""
         assert self._mat is not None
-        for reach_mm in REACHES_MM:
+        for reach_mm in REACHES_MM[matches.plentiful :]:
             if not (matches.usable and (viewpoint := self._through(picture, matches))):
                 return None
             matches = self._mat.matches(grey, viewpoint.camera, reach_mm)

@@ -26,6 +26,7 @@ RING_DIAMETERS_MM = 19.0 * 1.075 ** np.arange(19)
 FACINGS_DEG = np.arange(0.0, 180.0, 10.0)
 PEAK_APART_PX, FAINT_RING = 11, 0.3
 REACH_MM, SIZE_SLACK = 4.0, 0.2
+ODD_RINGS = 10  # places looked at closely for each base that is not of the usual kind
 UNEVEN_MM = 5.0  # a base rides over this much; more is a wall or an edge
 UNCHANGED = 0.6  # the correlation between a place in the photo and in the earlier picture
 
@@ -73,7 +74,7 @@ def find_bases(
         flat_mm = np.c_[ground_mm(peaks_px, size_mm, size_px), np.full(len(peaks_px), BASE_THICKNESS_MM)]
         bases_px = shifted.project(flat_mm)
         free = ~shapely.contains_xy(taken, *bases_px.T)
-        for index, foot_mm in _likely(pixels, camera, ground, bases_px, free, most if base is None else most // 2):
+        for index, foot_mm in _likely(pixels, camera, ground, bases_px, free, most if base is None else ODD_RINGS):
             shrink = 1 - foot_mm[2] / camera.position_mm[2]
             sizes_mm = DIAMETERS_MM[
                 np.abs(DIAMETERS_MM / shrink / np.ptp(rims_mm[which[index]][:, 0]) - 1) < SIZE_SLACK

@@ -42,6 +42,10 @@ class Matches:
         return self.usable and len(self.places_mm) >= LEAST_SHARE * self.tried
 
     @property
+    def plentiful(self) -> bool:
+        return len(self.places_mm) >= 3 * LEAST_SHARE * self.tried
+
+    @property
     def damning(self) -> bool:
         """There was plenty to match, and next to none of it did."""
         return self.tried >= 4 * LEAST_PATCHES and not self.usable

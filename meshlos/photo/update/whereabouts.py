@@ -29,6 +29,7 @@ OCCUPIED, FILLED = 0.35, 0.6  # of the space over a base
 SURE_RIM, FAIR_RIM = 0.55, 0.48
 DIE_MM = 27.0  # a die can pass for a base up to this size
 SIZE_SIGMA_MM = 1.5
+FAINT_COST = 8.5
 BARE_COST = 3.0  # of a faint rim with no figure to be seen on it
 # Costs of an identity, in which 1 is about one standard deviation of doubt.
 MISFIT_COST, WALK_COST_MM, UNSEEN_PLACE_COST, NO_MATCH_COST, RIVAL_COST = 12.0, 400.0, 1.0, 11.0, 1.0
@@ -56,7 +57,8 @@ class Spot:
 class Identity:
     spot: Spot
     facing_misfits: np.ndarray | None  # for each of FACINGS_DEG
-    rival: str | None = None  # another model that it could as well be
+    rival: str | None  # another model that it could as well be
+    faint: bool
 
 
 @dataclass
@@ -88,7 +90,7 @@ class Tracker:
         away = [model for model in models if not (model.id in spots and self._is_plainly(model, spots[model.id]))]
         accounted = [*placed, *(model for model in models if model not in away)]
         found = _distinct([*spots.values(), *self._search(away, accounted, cards_mm)])
-        found = _distinct([self._in_every_shot(spot) for spot in found])
+        found = _distinct([self._in_every_shot(spot) for spot in found if self._is_plausible(spot)])
         vacated = {model.id for model in away if is_adrift(model) or self._is_vacant(model)}
         result = Whereabouts(self._identify(models, found, vacated))
         claimed = [identity.spot for identity in result.found.values()]
@@ -136,6 +138,13 @@ class Tracker:
                 if rim and rim.is_clear:
                     finds[index] = Found(rim, float(foot_mm[2]), base if _is_odd(base) else None)
         return finds
+
+    def _is_plausible(self, spot: Spot) -> bool:
+        """A small faint rim needs something standing on it."""
+        if spot.best.rim.score >= SURE_RIM or 2 * spot.best.radius_mm > DIE_MM or len(spot.finds) > 1:
+            return True
+        standing = self._standing(spot, usual_height_mm(spot.best.as_base))
+        return standing is None or standing >= OCCUPIED
 
     def _in_every_shot(self, spot: Spot) -> Spot:
         best = spot.best
@@ -211,7 +220,8 @@ class Tracker:
         best = spot.best
         if best.base or any(_clash(spot, other) for other in claimed) or _on_any(best, models):
             return False
-        if len(spot.finds) < min(2, len(self._shots) - 1):
+        in_view = sum(self._rim_share(shot, best.foot_mm, best.as_base, 0.0) >= IN_VIEW for shot in self._shots)
+        if len(spot.finds) < min(2, in_view):
             return False
         figures = [(other.best.foot_mm, other.best.radius_mm, usual_height_mm(other.best.as_base)) for other in claimed]
         figures += [(_foot_mm(model), _radius_mm(model), model.height_mm) for model in models]
@@ -239,7 +249,7 @@ class Tracker:
                 if index != row and costs[index, at] < NO_MATCH_COST
             }
             rival = min((name for name in swaps if swaps[name] < RIVAL_COST), key=swaps.__getitem__, default=None)
-            found[models[row].id] = Identity(spots[at], judged[row][at][1], rival)
+            found[models[row].id] = Identity(spots[at], judged[row][at][1], rival, bool(costs[row, at] > FAINT_COST))
         return found
 
 
