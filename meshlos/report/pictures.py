@@ -1,17 +1,21 @@
 """Pictures of a table, a shot or a map. Each imports only the panels that it draws."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from meshlos.comparison.findings import SightMap
-from meshlos.comparison.shots import Shot
 from meshlos.errors import InputError
 from meshlos.report.drawing.raster import encoded, painted
 from meshlos.report.drawing.sheet import Sheet
 from meshlos.report.drawing.svg import as_svg
 from meshlos.report.wording import Game, game_name
 from meshlos.scene import Scene
+
+if TYPE_CHECKING:  # every scan draws a top view, and should not load the rules for it
+    from meshlos.comparison.findings import SightMap
+    from meshlos.comparison.shots import Shot
 
 FORMATS = {"png": "png", "jpg": "jpeg", "jpeg": "jpeg", "svg": "svg"}
 

@@ -1,16 +1,20 @@
 """The phrases that the terminal, the pictures, the report and the app share."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from meshlos.comparison.findings import Audit, PieceAudit, SightMap
-from meshlos.comparison.shots import Call, Shot
 from meshlos.geometry.lengths import INCH_MM, MARGIN_CAP_MM
 from meshlos.report.palette import OUTCOME_LOOKS, VERDICT_LOOKS
-from meshlos.rules.ruling import Ruling
 from meshlos.scene import Scene
-from meshlos.sight.answers import TrueSight
+
+if TYPE_CHECKING:  # every scan draws a top view, and should not load the rules for it
+    from meshlos.comparison.findings import Audit, PieceAudit, SightMap
+    from meshlos.comparison.shots import Call, Shot
+    from meshlos.rules.ruling import Ruling
+    from meshlos.sight.answers import TrueSight
 
 TOO_CLOSE = OUTCOME_LOOKS["too-close"].label
 MOST_CULPRITS = 5

@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -76,6 +78,14 @@ def test_the_table_picture_lies_under_the_top_view_with_y_up():
     drawn = np.asarray(opened(top_view_png(scene))).astype(int)
     row, column = np.argwhere(drawn[..., 0] - drawn[..., 1] > 150).mean(axis=0) / drawn.shape[:2]
     assert row < 0.4 and column < 0.4
+
+
+def test_the_top_view_loads_neither_the_rules_nor_a_ray_engine():
+    script = (
+        "import sys, meshlos.report.pictures, meshlos.report.panels.overview;"
+        "print(*{'meshlos.rules', 'meshlos.geometry.rays', 'jinja2', 'cv2'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
 
 
 def test_a_damaged_picture_is_named():
