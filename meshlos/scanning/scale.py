@@ -26,8 +26,14 @@ PHONE_SCALE_ERROR = 0.01  # what a scanning app's own scale is good to, when not
 MIN_SCALE_ERROR = 0.002
 EDGE_ERROR_MM = 2.0  # over both edges of a table
 MIN_BASES = 4
-BASE_SWELL_MM = (0.25, 0.14)  # a scan fattens or thins every base alike: by this, and this share of its resolution
-BASE_SPREAD_MM = 0.5
+FACTORS = np.geomspace(0.7, 1.43, 241)
+SWELLS_MM = np.linspace(-1.5, 1.5, 31)  # by which a scan may fatten or thin every base alike
+USUAL_SWELL_MM = 0.7
+BASE_SPREAD_MM = 0.15
+BASE_SPREAD_PER_RESOLUTION = 0.1
+ODD_BASE = 0.05  # the odds of a base that is no standard size
+FAR_FACTOR_COST = 20.0
+TELLING_LOG_ODDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -171,24 +177,29 @@ def _from_table(
 def base_check(
     diameters_mm: Collection[float], standard_mm: Collection[float], resolution_mm: float
 ) -> tuple[float, str] | None:
-    """The scale error that measured bases point to, with its warning. None if they agree or are too few to say."""
+    """The scale error that measured bases point to, with its warning. None if they agree or cannot tell.
+
+    Blur and bevels change every base by one length, and a wrong scale by one share, so small errors show only where
+    bases of different sizes disagree.
+    """
     if len(diameters_mm) < MIN_BASES:
         return None
     measured_mm, sizes_mm = np.array(list(diameters_mm)), np.array(list(standard_mm))
+    spread_mm = BASE_SPREAD_MM + BASE_SPREAD_PER_RESOLUTION * resolution_mm
 
-    def agreeing(factor: float, slack_mm: float) -> float:
-        swells_mm = np.linspace(-slack_mm, slack_mm, 7)[:, None, None]
-        off_mm = np.abs((measured_mm[:, None] - swells_mm) / factor - sizes_mm).min(axis=2)
-        return float(np.exp(-0.5 * (off_mm / BASE_SPREAD_MM) ** 2).mean(axis=1).max())
+    def log_odds(factor: float) -> float:
+        off_mm = np.abs(measured_mm[:, None] - SWELLS_MM[:, None, None] - factor * sizes_mm).min(axis=2)
+        fits = np.log(np.exp(-0.5 * (off_mm / spread_mm) ** 2) + ODD_BASE).sum(axis=1)
+        return float((fits - 0.5 * (SWELLS_MM / USUAL_SWELL_MM) ** 2).max())
 
-    swell_mm = BASE_SWELL_MM[0] + BASE_SWELL_MM[1] * resolution_mm
-    as_read = max(agreeing(factor, swell_mm) for factor in (0.995, 1.0, 1.005))
-    # Sizes such as 25, 32, 40 and 50 are nearly in ratio, so a far factor must fit clearly better than a near one.
-    factor = max(np.geomspace(0.7, 1.43, 241), key=lambda f: agreeing(f, 0.0) - abs(np.log(f)))
-    if abs(factor - 1) < AGREES or agreeing(factor, 0.0) < max(0.6, as_read + 0.2):
+    # Sizes such as 25, 32, 40 and 50 are nearly in ratio, so a far factor must fit much better than a near one.
+    odds = np.array([log_odds(factor) for factor in FACTORS]) - FAR_FACTOR_COST * np.abs(np.log(FACTORS))
+    best = np.argmax(odds)
+    excess = float(FACTORS[best] - 1)
+    if odds[best] < odds[np.abs(FACTORS - 1) <= PHONE_SCALE_ERROR].max() + TELLING_LOG_ODDS:
         return None
     warning = (
-        f"the bases measure {_off_text(factor - 1)} than standard ones, so the scan's scale may be off. "
+        f"the bases measure {_off_text(excess)} than standard ones, so the scan's scale may be off. "
         "Measure the playing area and scan again with that size as --table."
     )
-    return round(abs(float(factor) - 1) + PHONE_SCALE_ERROR / 2, 4), warning
+    return round(abs(excess) + PHONE_SCALE_ERROR, 4), warning

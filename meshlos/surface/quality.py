@@ -12,8 +12,10 @@ CURVED = 0.97  # the faces round a vertex agree less than this where the surface
 RESOLUTION_PER_SPACING = 1.1
 EXACT_NOISE_MM = 0.01  # no sensor is this smooth: the mesh was designed, and its big faces lose no detail
 EXACT_RESOLUTION_MM = 1.0
-ERROR_PER_RESOLUTION = 0.68  # this and the next are fitted to simulated scans of 1 to 4 mm voxels
+ERROR_PER_RESOLUTION = 0.68  # these shares are fitted to simulated scans of 1 to 4 mm voxels
 ERROR_PER_NOISE = 2.5
+LIMB_MM = 2.0  # coarser than this, limbs and gaps are lost outright and not just blurred
+ERROR_PER_MELTING = 0.4
 MIN_GROUND_MM = 1.0
 
 
@@ -31,6 +33,7 @@ def quality_of(mesh: Mesh, noise_mm: float, extra_mm: float = 0.0) -> Quality:
     if noise_mm < EXACT_NOISE_MM:
         resolution_mm = min(resolution_mm, EXACT_RESOLUTION_MM)
     error_mm = ERROR_PER_RESOLUTION * resolution_mm + ERROR_PER_NOISE * noise_mm + extra_mm
+    error_mm += ERROR_PER_MELTING * max(resolution_mm - LIMB_MM, 0)
     return Quality(round(max(resolution_mm, extra_mm, 0.1), 2), round(error_mm, 2), ground_mm)
 
 

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from meshlos.scanning import scan
-from meshlos.scene import load
+from meshlos.scene import Base, load
 from meshlos.simulate import random_table, scan_of
+from meshlos.simulate.figures import draw_figure
+from meshlos.simulate.layout import Layout
 
 SIZE_MM = (400, 290)
 
@@ -56,12 +58,20 @@ def test_every_form_unit_and_attitude_gives_the_same_scene(simulated, glb, tmp_p
         assert one.height_mm == pytest.approx(same.height_mm, abs=0.1)
 
 
-def test_a_wrong_scale_shows_in_the_bases_and_the_table_puts_it_right(simulated, table, tmp_path):
-    path = replace(simulated, points=simulated.points * 1.06).write(tmp_path / "big.glb")
+def test_a_wrong_scale_shows_in_the_bases_and_the_table_puts_it_right(tmp_path):
+    rng, layout = np.random.default_rng(0), Layout(SIZE_MM)
+    for index in range(8):
+        base = Base(diameter_mm=(25, 60)[index % 2])
+        assert layout.add_model(
+            draw_figure(rng, "trooper", base=base), (60 + 90 * (index // 2), 80 + 120 * (index % 2)), 0, 0
+        )
+    army = scan_of(layout.finished(), voxel_mm=1.5, floor=False)
+    path = replace(army, points=army.points * 1.03).write(tmp_path / "big.glb")
     capture = scan(path).capture
-    assert "the bases measure" in " ".join(capture.warnings) and capture.scale_error > 0.05
-    heights_mm = sorted(piece.height_mm for piece in scan(path, table="40x29cm").terrain)
-    assert heights_mm == pytest.approx(sorted(piece.height_mm for piece in table.scene.terrain), abs=1)
+    assert "the bases measure" in capture.warnings[0] and capture.scale_error > 0.03
+    rescaled = scan(path, table="40x29cm")
+    assert np.ptp([model.position_mm[0] for model in rescaled.models]) == pytest.approx(270, abs=1)
+    assert ["rescaled" in warning for warning in rescaled.capture.warnings] == [True]
 
 
 def test_corrections_are_kept_or_protected_and_lost_only_by_force(run, glb, tmp_path):

@@ -6,7 +6,7 @@ from meshlos.errors import CaptureError
 from meshlos.scanning.scale import Measured, base_check, choose_scale
 
 TABLE_MM = (1117.6, 762.0)
-ARMY_MM = np.array([25, 25, 25, 32, 32, 32, 32, 40, 40, 60])
+ARMY_MM = np.array([25, 25, 25, 32, 32, 32, 32, 40, 40, 60, 60, 60])
 
 
 def scale_of(factor, *, size_mm=TABLE_MM, whole=True, table_mm=None, given_mm=None, file_mm=1000.0):
@@ -75,12 +75,12 @@ def test_a_named_unit_that_makes_no_table_is_refused():
 def test_bases_give_a_wrong_scale_away(factor):
     measured_mm = ARMY_MM * factor + np.random.default_rng(0).normal(0, 0.15, len(ARMY_MM))
     error, warning = base_check(measured_mm, [size for size, weight in ROUND_MM.items() if weight >= 1], 1.5)
-    assert abs(factor - 1) <= error < abs(factor - 1) + 0.015
+    assert abs(factor - 1) <= error < abs(factor - 1) + 0.02
     assert ("larger" if factor > 1 else "smaller") in warning
 
 
 @pytest.mark.parametrize(
-    "measured_mm", [ARMY_MM, ARMY_MM + 0.5, ARMY_MM - 0.5, [33, 33, 33], [32.5] * 10, [22, 29, 37, 46, 54]]
+    "measured_mm", [ARMY_MM, ARMY_MM + 1, ARMY_MM - 1, [33, 33, 33], [32.5] * 10, [25, 25, 32, 32, 37, 44]]
 )
 def test_bases_that_prove_nothing_raise_no_alarm(measured_mm):
     assert base_check(measured_mm, [25, 32, 40, 50, 60], 1.5) is None

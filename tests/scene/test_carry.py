@@ -10,6 +10,7 @@ from meshlos.errors import CaptureError
 from meshlos.geometry.mesh import prism
 from meshlos.geometry.plane import as_points, turned
 from meshlos.scene import Capture, Finding, Grid, Model, Photo, Piece, Unit, edit, load, save
+from meshlos.scene.adrift import set_adrift
 from meshlos.scene.assets import store, with_mesh
 from meshlos.scene.carry import carry_over
 from meshlos.scene.solids import solid_of
@@ -130,6 +131,13 @@ def test_casualties_leave_their_units_and_newcomers_get_unused_ids():
 def test_a_model_near_where_a_casualty_fell_is_not_deleted():
     scene = carry_over(edit.remove(captured(), "M1"), captured(moved("M2", 86, 400), gone=["M1"], turn_deg=0))
     assert scene.model("M2").position_mm == pytest.approx((86, 400), abs=1)
+
+
+def test_a_model_that_an_update_had_lost_is_certain_again_once_found():
+    earlier = captured()
+    earlier = earlier.but(models=(*earlier.models[:3], set_adrift(earlier.model("M4"), 1.2)))
+    found = carry_over(earlier, captured(moved("M4", 400, 300), turn_deg=0)).model("M4")
+    assert found.error_mm is None and not found.doubts
 
 
 def test_a_typed_scene_keeps_all_that_was_typed_and_gains_the_surfaces():
