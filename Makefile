@@ -1,8 +1,9 @@
 PYTHON ?= python3
+PYTHONS ?= python3.11 python3.13
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint setup benchmark lock
+.PHONY: demo test lint setup installs benchmark lock
 
 demo: setup
 	$(BIN)/meshlos demo -o demo
@@ -28,6 +29,9 @@ $(INSTALLED): pyproject.toml requirements.lock
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -r requirements.lock
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
 	@touch $@
+
+installs: setup
+	bash .ci/installs.sh $(PYTHONS)
 
 benchmark: setup
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check pycolmap
