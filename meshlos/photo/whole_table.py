@@ -14,8 +14,9 @@ from meshlos.geometry.plane import turned
 from meshlos.geometry.rays import on_every_core
 from meshlos.photo import print_scale
 from meshlos.photo.calibrate.profile import LensProfile
-from meshlos.photo.dense.area import Area, find_area, proven_places_mm
+from meshlos.photo.dense.area import Area, find_area, find_area_of_size, proven_places_mm
 from meshlos.photo.dense.base_rims import sharpen_bases
+from meshlos.photo.dense.bow import find_bow
 from meshlos.photo.dense.coverage import missing_views
 from meshlos.photo.dense.frames import Frame, partners
 from meshlos.photo.dense.ground import SURVEY_SHRINK, Chart, even_exposures, survey_ground
@@ -118,6 +119,10 @@ def _lay_on_table(placed: Placed, settings: Settings) -> _Laid:
         photo.path: ALONE for photo, chosen in zip(placed.photos, others, strict=True) if not chosen
     }
     check_enough(len(used), left_out)
+    pairs = [(index, others[index][0]) for index in used]
+    if bow := find_bow([frame.shrunk(SURVEY_SHRINK) for frame in frames], pairs, area.size_mm):
+        on_every_core(bow.flatten, frames)
+        capture = capture.but(assumed=(*capture.assumed, f"took out a bow of {bow.most_mm:.1f} mm in the table"))
     photos, (width_mm, depth_mm) = [placed.photos[index] for index in used], area.size_mm
     cards_mm = {n: turned(scale * corners, area.turn_deg, area.shift_mm) for n, corners in placed.cards_mm.items()}
     summary = (
@@ -142,11 +147,17 @@ def _playing_area(frames: list[Frame], corners_mm: np.ndarray, table_mm: tuple[f
     ground = survey_ground(small, chart)
     even_exposures(frames, small, np.concatenate([proven_places_mm(ground), corners_mm]))
     area = find_area(ground, corners_mm)
+    if table_mm and not _fit(area, table_mm) and (sized := find_area_of_size(ground, corners_mm, table_mm)):
+        area = sized if _fit(sized, table_mm) else area
     if area.size_mm[0] < area.size_mm[1]:
         area = area.quarter_turned()
     if turned(frames[0].camera.position_mm, area.turn_deg, area.shift_mm)[1] > area.size_mm[1] / 2:
         area = area.quarter_turned().quarter_turned()
     return area
+
+
+def _fit(area: Area, table_mm: tuple[float, float]) -> print_scale.TableFit | None:
+    return print_scale.fit_to_table(area.size_mm, table_mm) if area.edges_seen else None
 
 
 def _to_scale(area: Area, settings: Settings) -> tuple[Area, float, Capture]:
@@ -156,7 +167,7 @@ def _to_scale(area: Area, settings: Settings) -> tuple[Area, float, Capture]:
     if not settings.table_mm:
         notes = () if area.edges_seen else ("the table's edges were not all seen, so it ends where the photos do",)
         return area, 1.0, capture.but(assumed=notes)
-    if not (fit := print_scale.fit_to_table(area.size_mm, settings.table_mm)) or not area.edges_seen:
+    if not (fit := _fit(area, settings.table_mm)):
         warning = (
             "No playing area of the size given with --table was found, so the scale rests on the cards alone. Check "
             "the size, and show all four edges in the photos."

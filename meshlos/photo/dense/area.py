@@ -7,12 +7,13 @@ import numpy as np
 
 from meshlos.geometry.plane import turned
 from meshlos.photo.dense.frames import look_up
-from meshlos.photo.dense.ground import Ground
+from meshlos.photo.dense.ground import Ground, colour_gap
 
 SMALLEST_PATCH_MM2 = 2500.0  # smaller patches of agreement, far from the rest, happen by chance
 CARD_MARGIN_MM = 5.0
 SNAP_INWARD_MM, SNAP_OUTWARD_MM, SNAP_STEP_MM = 24.0, 12.0, 0.5
 SNAP_TURNS_DEG = np.linspace(-2.0, 2.0, 41)
+SEARCH_CELLS = 100  # along the longer side
 CLEAR_EDGE = 2.0  # times the colour change that is usual near it
 OUTWARD = np.array([[-1.0, 0.0], [0.0, -1.0], [1.0, 0.0], [0.0, 1.0]])
 
@@ -33,7 +34,40 @@ class Area:
 
 def find_area(ground: Ground, cards_mm: np.ndarray) -> Area:
     """Cards are (n, 2) corners, which the area always holds."""
-    places_mm = np.concatenate([proven_places_mm(ground), cards_mm])
+    return _area_round(np.concatenate([proven_places_mm(ground), cards_mm]), ground, cards_mm)
+
+
+def find_area_of_size(ground: Ground, cards_mm: np.ndarray, size_mm: tuple[float, float]) -> Area | None:
+    """A mat on a larger table: the rectangle of about this size round the cards with most change of colour along it."""
+    cell_mm, middle_mm = max(size_mm) / SEARCH_CELLS, cards_mm.mean(axis=0)
+    width, depth = np.round(np.divide(size_mm, cell_mm)).astype(int).tolist()
+    offsets_mm = np.stack(np.meshgrid(np.arange(-width, width), np.arange(-depth, depth)), axis=-1) * cell_mm
+    colours = cv2.GaussianBlur(ground.colours, (0, 0), cell_mm / ground.chart.cell_mm / 2)
+    best_score, best_mm = 0.0, None
+    for turn_deg in range(180):
+        cards = turned(cards_mm - middle_mm, -turn_deg) / cell_mm
+        (left, near), (right, far) = (
+            np.ceil(cards.max(axis=0)).astype(int),
+            (cards.min(axis=0) + np.array([width, depth])).astype(int),
+        )
+        if left >= right or near >= far:
+            continue
+        places_mm = turned(offsets_mm, turn_deg, middle_mm)
+        picture = look_up(colours, *np.moveaxis(ground.chart.cells(places_mm), -1, 0), smooth=True)
+        across, along = (
+            np.sqrt(colour_gap(np.roll(picture, 1, axis), np.roll(picture, -1, axis)), dtype="f4") for axis in (1, 0)
+        )
+        ends, sides = cv2.blur(across, (1, depth), anchor=(0, 0)), cv2.blur(along, (width, 1), anchor=(0, 0))
+        scores = ends[:depth, :width] + ends[:depth, width:] + sides[:depth, :width] + sides[depth:, :width]
+        row, column = np.add(
+            np.unravel_index(scores[near:far, left:right].argmax(), (far - near, right - left)), (near, left)
+        )
+        if scores[row, column] > best_score:
+            best_score, best_mm = scores[row, column], places_mm[np.ix_([row, row + depth], [column, column + width])]
+    return None if best_mm is None else _area_round(best_mm.reshape(-1, 2), ground, cards_mm)
+
+
+def _area_round(places_mm: np.ndarray, ground: Ground, cards_mm: np.ndarray) -> Area:
     hull_mm = cv2.convexHull(places_mm.astype(np.float32)).reshape(-1, 2)
     rough_deg = -cv2.minAreaRect(hull_mm)[2]
     trials = [(turn_deg, *_snap(ground, hull_mm, turn_deg)) for turn_deg in rough_deg + SNAP_TURNS_DEG]

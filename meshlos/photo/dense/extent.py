@@ -9,7 +9,7 @@ from meshlos.photo.dense.scouting import OVERHANG_MM
 
 BLOCK = 8  # voxels along a block's side
 LEAST_POINTS = 6
-BLIND_HEIGHT_MM = 80.0  # how high something may stand, unnoticed, where no photo saw the ground
+RINGED_SHARE = 0.5
 
 
 def standing_blocks(points_mm: np.ndarray, mat: Mat, voxel_mm: float, size_mm: tuple[float, float]) -> np.ndarray:
@@ -24,22 +24,20 @@ def standing_blocks(points_mm: np.ndarray, mat: Mat, voxel_mm: float, size_mm: t
     tops = ndimage.maximum_filter(tops, 3)
 
     middles_mm = (np.moveaxis(np.indices(tops.shape), 0, 2) - border + 0.5) * block_mm
-    on_table = ((middles_mm > 0) & (middles_mm < size_mm)).all(axis=2)
-    tops = np.maximum(tops, _blind_tops(mat.is_blind(middles_mm), on_table, tops, int(BLIND_HEIGHT_MM / block_mm)))
+    tops = np.maximum(tops, _roof_tops(mat.is_blind(middles_mm), tops))
     layers = np.arange(tops.max() + 1)
     return np.argwhere(layers < np.where(tops > 0, tops + 1, 0)[..., None]) - [border, border, 0]
 
 
-def _blind_tops(blind: np.ndarray, on_table: np.ndarray, tops: np.ndarray, unnoticed: int) -> np.ndarray:
-    """A plain roof shows only its edges, so ground that nothing shows is covered as high as what adjoins it.
+def _roof_tops(blind: np.ndarray, tops: np.ndarray) -> np.ndarray:
+    """A plain roof shows only its edges, so blind ground ringed by standing things is covered as high as they are.
 
-    Blind ground out at the table's edge, with nothing beside it, is only short of photos.
+    Other blind ground is glossy or short of photos, and must not become terrain.
     """
-    count, patches = cv2.connectedComponents((blind & on_table & (tops == 0)).view(np.uint8))
-    patches = ndimage.maximum_filter(patches, 3)
-    beside, at_edge = np.zeros(count, int), np.zeros(count, bool)
-    np.maximum.at(beside, patches, tops)
-    at_edge[patches[~on_table]] = True
-    heights = np.where(at_edge, beside * (beside > 2), np.maximum(beside, unnoticed))
-    heights[0] = 0
-    return heights[patches]
+    count, patches = cv2.connectedComponents((blind & (tops == 0)).view(np.uint8))
+    widened = ndimage.maximum_filter(patches, 3)
+    rim = (widened > 0) & (patches == 0)
+    ringed = np.bincount(widened[rim], tops[rim] > 1, count) > RINGED_SHARE * np.bincount(widened[rim], None, count)
+    heights = np.zeros(count, int)
+    np.maximum.at(heights, widened[rim], tops[rim])
+    return (heights * ringed)[widened]

@@ -13,14 +13,11 @@ from meshlos.surface.topology import area_vectors, at_corners, parts
 SUPPORT_VOXELS = 2.0  # a photo bears a vertex out if it saw a surface this near it
 SUPPORT_RINGS = 2  # of faces, over which support spreads: a gap this narrow hides no window
 LEAST_SEEN_MM2 = 25.0
-LEAST_UNSEEN_MM3 = 10_000.0  # a part that no photo shows is kept if it could hide a figure
-GROUND_VOXELS = 0.6
+LEAST_SEEN_SHARE = 0.03
 UNSEEN_GREY = 128
 
 
 def finished(mesh: Mesh, maps: list[DepthMap], voxel_mm: float) -> Mesh:
-    """Bare ground is left out."""
-    mesh = mesh.select(at_corners(mesh.vertices_mm[:, 2], mesh.faces).max(axis=0) > GROUND_VOXELS * voxel_mm)
     if not len(mesh.faces):
         return mesh
     votes, colours = _support(mesh.vertices_mm, maps, SUPPORT_VOXELS * voxel_mm)
@@ -32,7 +29,8 @@ def finished(mesh: Mesh, maps: list[DepthMap], voxel_mm: float) -> Mesh:
     for _ in range(SUPPORT_RINGS):
         seen[mesh.faces[at_corners(seen, mesh.faces).any(axis=0)]] = True
     mesh = replace(mesh, unseen=~at_corners(seen, mesh.faces).any(axis=0), colours=colours)
-    real = (seen_mm2 >= LEAST_SEEN_MM2) & (volumes_mm3 > 0) | (volumes_mm3 > LEAST_UNSEEN_MM3)
+    whole_mm2 = np.bincount(labels, np.linalg.norm(areas, axis=1))
+    real = (seen_mm2 >= np.maximum(LEAST_SEEN_MM2, LEAST_SEEN_SHARE * whole_mm2)) & (volumes_mm3 > 0)
     return mesh.select(real[labels])
 
 

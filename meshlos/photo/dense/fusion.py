@@ -23,7 +23,7 @@ CULL_STRIDE = 4
 
 
 def fuse(maps: list[DepthMap], blocks: np.ndarray, voxel_mm: float) -> Mesh:
-    """The boundary of the space seen empty within the blocks, closed a little below the ground."""
+    """The boundary of the space seen empty within the blocks. It stands open on the ground, which is left out."""
     o3d = import_open3d()
     tensor = o3d.core.Tensor
     keys = np.concatenate([blocks, _shell(blocks)]).astype(np.int32)
@@ -37,9 +37,10 @@ def fuse(maps: list[DepthMap], blocks: np.ndarray, voxel_mm: float) -> Mesh:
         camera = each.camera
         lens = camera.lens.matrix + np.outer([1, 1, 0], [0, 0, 0.5])  # Open3D rounds pixels down
         pose = np.r_[camera.camera_from_table, [[0, 0, 0, 1]]]
-        pose[:3, 3] -= pose[:3, 2] * (voxel_mm / 2)  # so that the ground lies between two layers of voxels
         if len(framed := keys[: len(blocks)][shown]):
-            depth = o3d.t.geometry.Image(tensor.from_numpy(each.steps))
+            # The ground is sunk out of reach, or it would round every foot into a skirt.
+            sunk = cv2.add(each.steps, each.on_ground() * np.uint16(TRUNCATION_VOXELS * voxel_mm * STEPS_PER_MM))
+            depth = o3d.t.geometry.Image(tensor.from_numpy(sunk))
             grid.integrate(
                 tensor(framed), depth, tensor(lens), tensor(pose), float(STEPS_PER_MM), 1e5, TRUNCATION_VOXELS
             )
@@ -47,11 +48,10 @@ def fuse(maps: list[DepthMap], blocks: np.ndarray, voxel_mm: float) -> Mesh:
     distance[outer], weight[outer] = 1, FULL_WEIGHT
     distance[inner, ..., 0] = _smoothed(distance[..., 0], weight[..., 0], blocks, inner, outer[0])
     floor = inner[blocks[:, 2] == 0]
-    distance[floor, 0] = np.minimum(distance[floor, 0], -1 / (2 * TRUNCATION_VOXELS))
+    distance[floor, 0] = distance[floor, 1]  # the lowest layer lies too deep under a base's top to be seen
     weight[inner] = 1
     drawn = grid.extract_triangle_mesh(weight_threshold=0.5)
-    vertices_mm = drawn.vertex.positions.numpy() - np.float32([0, 0, voxel_mm / 2])
-    return Mesh.observed(vertices_mm, drawn.triangle.indices.numpy().astype(np.int32))
+    return Mesh.observed(drawn.vertex.positions.numpy().copy(), drawn.triangle.indices.numpy().astype(np.int32))
 
 
 def _best_views(maps: list[DepthMap], blocks: np.ndarray, block_mm: float) -> np.ndarray:

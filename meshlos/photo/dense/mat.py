@@ -19,7 +19,9 @@ from meshlos.photo.dense.parallax import Reference
 CELL_MM, MOST_CELLS = 0.9, 2_500_000
 BLIND_REACH_MM = 10.0
 SAME_LEVELS, OTHER_LEVELS = 2.5, 7.0  # of 255
-SAME_GRAIN = 0.55  # correlation
+SAME_GRAIN, GLOSSY_GRAIN = 0.55, 0.7  # correlation
+CARRIED_CELLS = 8
+SHADOW_SHARE = 0.35  # of the contrast with what stands nearby
 EDGE_PX = 4  # how near an edge spoils the grain's window
 
 
@@ -27,6 +29,7 @@ EDGE_PX = 4  # how near an edge spoils the grain's window
 class Mat:
     chart: Chart
     colours: np.ndarray  # (rows, columns, 4) uint8; the last channel is zero where no photo saw bare ground
+    plain: np.ndarray  # the same, but only where the ground is featureless, and carried on up to what stands on it
 
     @classmethod
     def seen_in(cls, maps: list[DepthMap], size_mm: tuple[float, float]) -> Self:
@@ -37,7 +40,11 @@ class Mat:
             bare = ~grown(~resized(each.on_ground(2), each.small.size_px), 1)
             seen = warped(bare.view(np.uint8), homography, chart.size, smooth=False)
             cv2.accumulate(warped(each.small.image, homography, chart.size), sums, mask=seen)
-        return cls(chart, (sums * (255 / np.maximum(sums[..., 3:], 1)) + 0.5).astype(np.uint8))
+        colours = _mean_colours(sums)
+        nearby = _mean_colours(window_mean(colours.astype(np.float32), 2 * CARRIED_CELLS + 1))
+        filled = np.where(colours[..., 3:] > 0, colours, nearby)
+        plain = grown(opened(is_featureless(colours) & (colours[..., 3] > 0), CARRIED_CELLS // 2), 2 * CARRIED_CELLS)
+        return cls(chart, colours, filled * plain[..., None])
 
     def correct(self, depth: DepthMap) -> None:
         """Put the ground in the map where the photo shows the mat, and take it out where the photo does not."""
@@ -49,19 +56,33 @@ class Mat:
         alike = same & (window_mean(gap, 3) < SAME_LEVELS + allowed / 2)
         was_ground = depth.on_ground()
         ground = resized(was_ground, small.size_px)
-        sure = opened(alike & (window_mean(grain(small.image) * grain(expected), 5) > SAME_GRAIN), 1)
+        grains = grain(small.image) * grain(expected)
+        glossy = opened(known & (window_mean(grains, 9) > GLOSSY_GRAIN), 3)  # the grain is there but the colour is not
+        sure = opened(alike & (window_mean(grains, 5) > SAME_GRAIN), 1)
         # Plain ground has no grain to hold an edge back, so what stands on it comes out too wide.
-        plain = same & is_featureless(expected)
+        plain = _nearer_to(small.image, warped(self.plain, cell_from_pixel, small.size_px), allowed)
         spread = plain & ground
         for _ in range(EDGE_PX):
             sure, spread = grown(sure, 1) & alike, grown(spread, 1) & plain
-        found = resized(sure, size_px) & (depth.steps == 0) | resized(spread, size_px) & ~was_ground
+        found = resized(sure | glossy, size_px) & (depth.steps == 0) | resized(spread, size_px) & ~was_ground
         rows, columns = np.divmod(np.flatnonzero(found), size_px[0])
         depth.steps[rows, columns] = as_steps(Reference(depth.camera).depth_mm(columns, rows, 0.0))
-        other = known & (gap > OTHER_LEVELS + allowed)
+        other = known & ~glossy & (gap > OTHER_LEVELS + allowed)
         depth.steps[resized(other, size_px) & was_ground] = 0
 
     def is_blind(self, places_mm: np.ndarray) -> np.ndarray:
         """Whether each (..., 2) place is in a patch, large enough for a base, where no photo saw bare ground."""
         blind = opened(self.colours[..., 3] == 0, round(BLIND_REACH_MM / self.chart.cell_mm))
         return look_up(blind.view(np.uint8), *np.moveaxis(self.chart.cells(places_mm), -1, 0)).view(bool)
+
+
+def _mean_colours(sums: np.ndarray) -> np.ndarray:
+    return (sums * (255 / np.maximum(sums[..., 3:], 1e-3)) + 0.5).clip(0, 255).astype(np.uint8)
+
+
+def _nearer_to(picture: np.ndarray, ground: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """The pixels that are of the ground's colour, or far more like it than like the thing beside them."""
+    known = ground[..., 3] == 255
+    gap = colour_gap(picture, ground) * known
+    contrast = cv2.dilate(gap, np.ones((2 * EDGE_PX + 1,) * 2, np.uint8))
+    return known & (gap < np.maximum(2 * SAME_LEVELS + allowed, np.float32(SHADOW_SHARE) * contrast))
