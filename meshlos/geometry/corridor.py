@@ -33,6 +33,7 @@ class Corridor:
     def __init__(self, first: Shape, second: Shape, error_mm: float = 0.0) -> None:
         self.first, self.second, self.error_mm = first, second, error_mm
         self.frame = Frame(first, second)
+        self._is_convex = len(first.corners) + len(second.corners) < 5 or (first.is_convex and second.is_convex)
         self._extents: dict[Shape, tuple[float, float, float, float]] = {}
         self._passages: dict[tuple[float, tuple[Obstacle, ...]], Passage] = {}
         self._clearances: dict[Shape, float] = {}
@@ -56,7 +57,8 @@ class Corridor:
         if len(first.corners) == len(second.corners) == 1:
             local = [first.corners[0] - first.radius_mm * step for step in HALF_CIRCLE]
             local += [second.corners[0] + second.radius_mm * step for step in HALF_CIRCLE]
-            corners: Sequence[complex] = [self.frame.on_table(corner) for corner in local]
+            origin, back = self.frame.origin, self.frame.turn.conjugate()
+            corners: Sequence[complex] = [origin + corner * back for corner in local]
         else:
             corners = Shape(tuple(places_of([self.first.polygon, self.second.polygon]).tolist())).hull
         return tuple([(corner.real, corner.imag) for corner in corners])
@@ -68,7 +70,7 @@ class Corridor:
 
     def parts(self, obstacles: Sequence[Obstacle]) -> list["Corridor"]:
         """Corridors between convex ends that together hold the same lines. A hull serves while its bays are empty."""
-        if len(self.first.corners) < 4 and len(self.second.corners) < 4:
+        if self._is_convex:
             return [self]
         ends = []
         for end, other in ((self.first, self.second), (self.second, self.first)):
@@ -83,9 +85,11 @@ class Corridor:
         """The best line past the obstacles. A slack beyond both `enough_mm` and the error may be understated."""
         key = (enough_mm, tuple(obstacles))
         if (found := self._passages.get(key)) is None:
-            each = [part._passage(obstacles, enough_mm) for part in self.parts(obstacles)]
-            found = max(each, key=lambda p: (p.is_open, p.slack_mm if p.is_open else -p.slack_mm))
-            if not (self.first.is_convex and self.second.is_convex):
+            if self._is_convex:
+                found = self._passage(obstacles, enough_mm)
+            else:
+                each = [part._passage(obstacles, enough_mm) for part in self.parts(obstacles)]
+                found = max(each, key=lambda p: (p.is_open, p.slack_mm if p.is_open else -p.slack_mm))
                 start, stop = found.line
                 found = replace(found, line=(_reached(self.first, stop, start), _reached(self.second, start, stop)))
             self._passages[key] = found
@@ -204,20 +208,24 @@ class Corridor:
         if left_start == right_start and left_stop == right_stop:
             passage = self.passage([Obstacle("", shape)])
             return passage.slack_mm if passage.is_open else -max(passage.slack_mm, 2 * EQUAL_MM)
-        bridge = Shape(Shape((right_start, right_stop, left_stop, left_start)).hull)
+        back, front, _, _ = self.extent(shape)
+        if back >= self.frame.first.front and front <= self.frame.second.back:
+            return -self._reach_mm(shape.hull) - shape.radius_mm
+        bridge = Shape(tuple(dict.fromkeys((right_start, right_stop, left_stop, left_start))))
         if (gap_mm := bridge.gap_mm(shape)) > 0:
             return gap_mm
-        parts = [places_of(part) for part in polygons_in(shapely.intersection(shape.polygon, bridge.core))]
+        parts = [places_of(part).tolist() for part in polygons_in(shapely.intersection(shape.polygon, bridge.core))]
         between = [part for part in parts if not (_holds(self.first, part) or _holds(self.second, part))]
         reach_mm = max((self._reach_mm(part) for part in between), default=0.0)
         if reach_mm > EQUAL_MM and shape.is_convex:  # it has to be drawn out whole
-            reach_mm = self._reach_mm(np.array(shape.hull)) + shape.radius_mm
+            reach_mm = self._reach_mm(shape.hull) + shape.radius_mm
         return -reach_mm
 
-    def _reach_mm(self, corners: np.ndarray) -> float:
+    def _reach_mm(self, corners: Sequence[complex]) -> float:
         """How far some corners must move, to the left or to the right, to be outside the lines."""
-        left, right = (((corners - start) * _unit(stop - start)).imag for start, stop in self.sides)
-        return float(min(-left.min(), right.max()))
+        turned = ((start, _unit(stop - start)) for start, stop in self.sides)
+        left, right = ([((corner - start) * turn).imag for corner in corners] for start, turn in turned)
+        return min(-min(left), max(right))
 
 
 def _unit(step: complex) -> complex:
@@ -233,5 +241,5 @@ def _reached(end: Shape, start: complex, stop: complex) -> complex:
     return complex(met[abs(met - stop).argmin()]) if len(met) else stop
 
 
-def _holds(end: Shape, corners: np.ndarray) -> bool:
-    return bool(shapely.distance(end.core, shapely.points(coordinates(corners))).max() <= end.radius_mm + EQUAL_MM)
+def _holds(end: Shape, corners: Sequence[complex]) -> bool:
+    return all(end.depth_mm(corner) >= -EQUAL_MM for corner in corners)

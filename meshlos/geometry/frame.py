@@ -97,7 +97,13 @@ class Frame:
     @cached_property
     def sides(self) -> tuple[tuple[complex, complex], ...]:
         """The outermost lines, left then right, each from the first end to the second, in the frame."""
-        bearings, tilts = self._bearings(self.second.radius_mm - self.first.radius_mm)
+        first, second = self.first, self.second
+        if len(first.corners) == len(second.corners) == 1:
+            start, stop = first.corners[0], second.corners[0]
+            tilt = math.asin(max(-1.0, min(1.0, (second.radius_mm - first.radius_mm) / (abs(stop - start) + TINY))))
+            outwards = (side * 1j * cmath.exp(1j * side * tilt) for side in (1, -1))
+            return tuple((start + way * first.radius_mm, stop + way * second.radius_mm) for way in outwards)
+        bearings, tilts = self._bearings(second.radius_mm - first.radius_mm)
         lines = []
         for side in (1, -1):
             angles = side * bearings + tilts

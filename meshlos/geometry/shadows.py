@@ -33,10 +33,13 @@ class Cast:
     def walls(self, swell_mm: np.ndarray | float = 0.0) -> tuple[np.ndarray, np.ndarray]:
         """(k, c + 1) the shadows' edges on the right and left of each gap. They cross over where it is shut."""
         count, stretches = self.shade_low.shape
-        rows, order = np.arange(count)[:, None], (self.shade_low + self.shade_high).argsort(1)
-        right, left = np.full((count, stretches + 1), -FAR_MM), np.full((count, stretches + 1), FAR_MM)
-        right[:, 1:] = np.maximum.accumulate((self.shade_high + swell_mm)[rows, order], 1)
-        left[:, -2::-1] = np.minimum.accumulate((self.shade_low - swell_mm)[rows, order[:, ::-1]], 1)
+        lows, highs = self.shade_low - swell_mm, self.shade_high + swell_mm
+        if stretches > 1:
+            rows, order = np.arange(count)[:, None], (lows + highs).argsort(1)
+            lows = np.minimum.accumulate(lows[rows, order[:, ::-1]], 1)
+            highs = np.maximum.accumulate(highs[rows, order], 1)
+        right, left = np.empty((2, count, stretches + 1))
+        right[:, 0], right[:, 1:], left[:, -1], left[:, -2::-1] = -FAR_MM, highs, FAR_MM, lows
         return right, left
 
     def leeway(self, right: np.ndarray, left: np.ndarray, shrink_mm: float = 0.0) -> np.ndarray:
@@ -69,6 +72,7 @@ class Shadows:
                 self._pivots += pivots
                 self._pivot_radii += [-radius_mm] * len(pivots)
         self._starts, self._stops, self._radii = np.array(starts, complex), np.array(stops, complex), np.array(radii)
+        self._all_between = all(frame.first.front <= at.real <= frame.second.back for at in starts + stops)
 
     def events(self, more_pivots: Sequence[complex] = ()) -> np.ndarray:
         """The angles at which a gap can be widest. The first is straight ahead."""
@@ -103,13 +107,17 @@ class Shadows:
         if not self.owners:
             return Cast(low, high, np.empty((len(angles), 0)), np.empty((len(angles), 0)))
         starts, stops = turns[:, None] * self._starts, turns[:, None] * self._stops
-        # An edge cannot pass an end without leaving the lines, so one point of it tells whether it lies between.
-        steps = stops - starts
-        share = (((low + high) / 2)[:, None] - starts.imag) / (steps.imag + TINY)
-        sample = starts + np.maximum(np.minimum(share, 1), 0) * steps
-        between = (sample.real >= self._along(0, spines, sample)) & (sample.real <= self._along(1, spines, sample))
-        lows = np.where(between, np.minimum(starts.imag, stops.imag) - self._radii, FAR_MM)
-        highs = np.where(between, np.maximum(starts.imag, stops.imag) + self._radii, -FAR_MM)
+        lows, highs = (
+            np.minimum(starts.imag, stops.imag) - self._radii,
+            np.maximum(starts.imag, stops.imag) + self._radii,
+        )
+        if not self._all_between:
+            # An edge cannot pass an end without leaving the lines, so one point of it tells whether it lies between.
+            steps = stops - starts
+            share = (((low + high) / 2)[:, None] - starts.imag) / (steps.imag + TINY)
+            sample = starts + np.maximum(np.minimum(share, 1), 0) * steps
+            beyond = (sample.real < self._along(0, spines, sample)) | (sample.real > self._along(1, spines, sample))
+            lows[beyond], highs[beyond] = FAR_MM, -FAR_MM
         return Cast(low, high, np.minimum.reduceat(lows, self._firsts, 1), np.maximum.reduceat(highs, self._firsts, 1))
 
     def _along(self, index: int, spines: Sequence[tuple[np.ndarray, np.ndarray]], sample: np.ndarray) -> np.ndarray:

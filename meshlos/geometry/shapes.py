@@ -60,7 +60,7 @@ class Shape:
     @cached_property
     def core(self) -> shapely.Geometry:
         if len(self.corners) == 1:
-            return shapely.points(self.corners[0].real, self.corners[0].imag)
+            return shapely.points(point(self.corners[0]))
         make = shapely.linestrings if len(self.corners) == 2 else shapely.polygons
         return make(coordinates(self.corners))
 
@@ -84,6 +84,8 @@ class Shape:
     @cached_property
     def bounds(self) -> tuple[complex, float]:
         """The centre and radius of a circle that holds the shape."""
+        if len(self.corners) == 1:
+            return self.corners[0], self.radius_mm
         xs, ys = [corner.real for corner in self.corners], [corner.imag for corner in self.corners]
         centre = complex(min(xs) + max(xs), min(ys) + max(ys)) / 2
         return centre, max(abs(corner - centre) for corner in self.corners) + self.radius_mm
@@ -102,17 +104,30 @@ class Shape:
         """Edge to edge. It is negative where a round edge overlaps the other shape."""
         if len(self.corners) == len(other.corners) == 1:
             between_mm = abs(self.corners[0] - other.corners[0])
+        elif len(self.corners) == 1:
+            between_mm = max(0.0, other.radius_mm - other.depth_mm(self.corners[0]))
+        elif len(other.corners) == 1:
+            return other.gap_mm(self)
         else:
             between_mm = float(shapely.distance(self.core, other.core))
         return between_mm - self.radius_mm - other.radius_mm
 
     def depth_mm(self, at: complex) -> float:
         """How far inside a place is; negative outside."""
-        spot = shapely.points(at.real, at.imag)
-        outside_mm = float(shapely.distance(self.core, spot))
-        if outside_mm > 0 or len(self.corners) < 3:
-            return self.radius_mm - outside_mm
-        return float(shapely.distance(self.edge, spot))
+        least_mm, is_inside = abs(at - self.corners[0]), False
+        for start, stop, turn, length_mm in self._edges:  # for so few, a loop is quicker than a call to GEOS
+            local = (at - start) * turn
+            apart_mm = abs(local) if local.real <= 0 else abs(local.imag) if local.real < length_mm else least_mm
+            if apart_mm < least_mm:
+                least_mm = apart_mm
+            if (start.imag > at.imag) != (stop.imag > at.imag) and (local.imag > 0) == (stop.imag > start.imag):
+                is_inside = not is_inside
+        return self.radius_mm + (least_mm if is_inside and len(self.corners) > 2 else -least_mm)
+
+    @cached_property
+    def _edges(self) -> list[tuple[complex, complex, complex, float]]:
+        pairs = zip(self.corners, self.corners[1:] + self.corners[:1], strict=True)
+        return [(a, b, (b - a).conjugate() / abs(b - a), abs(b - a)) for a, b in pairs if a != b]
 
     def inset_mm(self, inner: "Shape") -> float:
         """From the inner shape's edge to this one's, if it lies wholly within; otherwise minus its overhang."""

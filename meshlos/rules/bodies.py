@@ -45,11 +45,12 @@ class Body:
             self.centre, self.facing = place(thing.outline.point_on_surface().coords[0]), 1 + 0j
             self.shape = Shape.of(thing.outline)
         self.obstacle = Obstacle(self.id, self.shape, error_mm)
+        self.point = Shape((self.centre,))
         self._values: dict[str, tuple[Value | None, bool]] = {}
 
     def with_options(self, options: Mapping[str, Value]) -> "Body":
         body = Body(self.thing, self.unit, self.error_mm, self._lens, {**options, **self.options})
-        body.shape, body.obstacle = self.shape, self.obstacle
+        body.shape, body.point, body.obstacle = self.shape, self.point, self.obstacle
         return body
 
     def is_friend_of(self, other: "Body") -> bool:
@@ -115,10 +116,6 @@ class Body:
     @cached_property
     def level(self) -> int:
         return self.scale.level_at(self.height_mm) if self.scale else self.thing.levels.get(self._lens.level_key, 0)
-
-    @cached_property
-    def point(self) -> Shape:
-        return Shape((self.centre,))
 
     @cached_property
     def _reach(self) -> tuple[float, float, float, float]:

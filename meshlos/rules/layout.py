@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
+from operator import is_
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from meshlos.rules.values import Value
 from meshlos.scene import Model, Piece, Scene
 
 MAX_KEPT = 60_000  # results of one kind; past it they are dropped, which bounds memory on a huge table
+FEW = 60  # bodies, which a loop gets through sooner than numpy does
 T = TypeVar("T")
 
 
@@ -22,16 +24,24 @@ class Crowd:
 
     def __init__(self, bodies: Sequence[Body]) -> None:
         self.bodies = bodies
-        self._centres = np.array([body.shape.bounds[0] for body in bodies], complex)
-        self._reaches_mm = np.array([body.shape.bounds[1] for body in bodies])
+        self._circles = [body.shape.bounds for body in bodies]
+        self._arrays = np.array(self._circles).T if len(bodies) > FEW else None
 
     def near(self, one: Shape, other: Shape, band_mm: float) -> list[Body]:
         """At least those within the band of the hull of two shapes."""
         (start, first_mm), (stop, second_mm) = one.bounds, other.bounds
         length_mm = abs(stop - start)
-        local = (self._centres - start) * ((stop - start).conjugate() / length_mm if length_mm else 1)
-        apart_mm = abs(local - np.minimum(np.maximum(local.real, 0), length_mm)) - self._reaches_mm
-        return [self.bodies[index] for index in (apart_mm <= max(first_mm, second_mm) + band_mm).nonzero()[0].tolist()]
+        turn = (stop - start).conjugate() / length_mm if length_mm else 1
+        middle, half_mm, band_mm = (start + stop) / 2, length_mm / 2, band_mm + max(first_mm, second_mm)
+        if self._arrays is not None:
+            local, reaches_mm = (self._arrays[0] - middle) * turn, self._arrays[1].real + band_mm
+            is_near = (abs(local.imag) <= reaches_mm) & (abs(local.real) <= reaches_mm + half_mm)
+            return [self.bodies[index] for index in is_near.nonzero()[0].tolist()]
+        return [
+            body
+            for body, (centre, reach_mm) in zip(self.bodies, self._circles, strict=True)
+            if abs((at := (centre - middle) * turn).imag) <= reach_mm + band_mm >= abs(at.real) - half_mm
+        ]
 
 
 class Layout:
@@ -42,17 +52,29 @@ class Layout:
         self.scene, self._lens, self._options = scene, lens, options
         self.scale_error = scene.capture.scale_error if scene.capture else 0.0
         self._units = {member: unit for unit in scene.units for member in unit.models}
-        known = earlier.bodies if earlier and earlier.scene.error_mm == scene.error_mm else {}
-        self.bodies = {thing.id: self._body(thing, known.get(thing.id)) for thing in scene.things}
-        everything = list(self.bodies.values())
+        everything = self._bodies_of(scene, earlier if earlier and earlier.scene.error_mm == scene.error_mm else None)
+        self.bodies = {body.id: body for body in everything}
         pieces, self.models = everything[: len(scene.terrain)], everything[len(scene.terrain) :]
         same_terrain = earlier is not None and pieces == earlier.terrain.bodies
         self.terrain: Crowd = earlier.terrain if earlier and same_terrain else Crowd(pieces)
         self._around: dict[Shape, list[tuple[Body, float]]] = earlier._around if earlier and same_terrain else {}
         self._kept: dict[Hashable, Any] = earlier._kept if earlier else {}
         self._corridors: dict[tuple[Shape, Shape], Corridor] = earlier._corridors if earlier else {}
-        errors_mm = [body.error_mm for body in everything]
-        self.band_mm = max(MARGIN_CAP_MM, 2 * max(errors_mm, default=0.0))  # nothing further from a line can matter
+        self.error_mm = max([body.error_mm for body in everything], default=0.0)  # the largest
+        self.band_mm = max(MARGIN_CAP_MM, 2 * self.error_mm)  # nothing further from a line can matter
+
+    def _bodies_of(self, scene: Scene, earlier: "Layout | None") -> list[Body]:
+        things = scene.things
+        if earlier is None:
+            return [self._body(thing, None) for thing in things]
+        known = list(earlier.bodies.values())
+        if (
+            earlier.scene.units is scene.units
+            and len(known) <= len(things)
+            and all(map(is_, earlier.scene.things, things))
+        ):
+            return known + [self._body(thing, None) for thing in things[len(known) :]]  # models were only added
+        return [self._body(thing, earlier.bodies.get(thing.id)) for thing in things]
 
     def _body(self, thing: Model | Piece, known: Body | None) -> Body:
         unit = self._units.get(thing.id)

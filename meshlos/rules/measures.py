@@ -29,6 +29,7 @@ class Measures:
         self.calls: dict[Key, Call] = {}
         self.near_misses = 0  # limits that were only just met or missed
         self.benefit_mm = 0.0  # of the doubt, to the target
+        self._supports: dict[Body, list[Body]] = {}
 
     def call(self, key: Key, holds: bool, slack_mm: float, error_mm: float, thing: str, check: str) -> bool:
         if slack_mm < self.enough_mm or slack_mm <= error_mm:
@@ -77,13 +78,18 @@ class Measures:
 
     def supports(self, body: Body) -> list[Body]:
         """The pieces that it stands on, from the top down."""
-        found, foot_mm = [], body.thing.elevation_mm
+        if (found := self._supports.get(body)) is not None:
+            return found
+        found, foot_mm = self._supports.setdefault(body, []), body.thing.elevation_mm
         for piece, depth_mm in self.layout.around(body):
             under = piece.thing
             raised_mm = foot_mm - under.elevation_mm - min(RAISED_MM, under.height_mm / 2)
-            spare_mm = min(depth_mm, raised_mm, under.top_mm + HOVER_MM - foot_mm)
+            spare_mm, error_mm = min(depth_mm, raised_mm), body.error_mm + piece.error_mm
+            is_elsewhere = (
+                max(depth_mm, raised_mm) < -error_mm - EQUAL_MM or foot_mm > under.top_mm + HOVER_MM + error_mm
+            )
             key, check = ("on", body.id, piece.id), f"look whether {body.id} stands on {piece.id}"
-            if self.call(key, spare_mm >= -EQUAL_MM, abs(spare_mm), body.error_mm + piece.error_mm, piece.id, check):
+            if not is_elsewhere and self.call(key, spare_mm >= -EQUAL_MM, abs(spare_mm), error_mm, piece.id, check):
                 found.append(piece)
                 foot_mm = under.elevation_mm
         return found
@@ -156,15 +162,14 @@ class Measures:
             return not self.passage(self.corridor(one, other, *ends), [screen])[0]
         corridor = self.corridor(one, other)
         error_mm = screen.error_mm + corridor.error_mm
-        clearance_mm = (
-            corridor.clearance_mm(screen.shape) if corridor.is_near(screen.shape, self.layout.band_mm) else None
-        )
-        if clearance_mm is None:
+        if not corridor.is_near(screen.shape, self.layout.band_mm):
             return False
-        for end in (one, other) if clearance_mm >= -EQUAL_MM else ():
-            # Lines also cross what lies under a base, but a base that only touches may be measured as overlapping.
-            if self.layout.gap_mm(end, screen) <= 0 and (overlap_mm := _overlap_mm(end, screen) - error_mm) > EQUAL_MM:
-                clearance_mm = -overlap_mm
+        # Lines also cross what lies under a base, but a base that only touches may be measured as overlapping.
+        overlaps_mm = [_overlap_mm(end, screen) for end in (one, other) if self.layout.gap_mm(end, screen) <= 0]
+        under_mm = max(overlaps_mm, default=0.0) - error_mm
+        if under_mm > max(self.enough_mm, error_mm) + EQUAL_MM:
+            return True
+        clearance_mm = min(corridor.clearance_mm(screen.shape), -under_mm if under_mm > EQUAL_MM else math.inf)
         key, check = (
             ("crossed", one.id, other.id, screen.id),
             f"look whether any line between the bases clips {screen.id}",

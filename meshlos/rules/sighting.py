@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from meshlos.geometry.corridor import Corridor, Line
+from meshlos.geometry.lengths import EQUAL_MM
 from meshlos.geometry.shapes import Shape
 from meshlos.rules.bodies import Body
 from meshlos.rules.values import spoken_list, spoken_measure
@@ -61,6 +62,7 @@ class Sight:
         self.checks: list[Check] = []
         self.tracer: Tracer | None = None
         self.found: list[Sighting] | None = None
+        self._pieces: list[Body] | None = None
         self._arranged = False
 
     @cached_property
@@ -69,22 +71,34 @@ class Sight:
         layout = self._trial.layout
         return layout.group(self.lookers), layout.group(self._trial.shot.targets)
 
-    def near(self, crowd: Literal["terrain", "figures", "units"]) -> list[Body]:
+    @cached_property
+    def shutting_band_mm(self) -> float:
+        """How far beside the lines a screen can be and still come near to shutting them all: it has far to go."""
+        layout = self._trial.layout
+        if self.start != "base" or self.stop != "base" or self.band_mm > layout.band_mm:
+            return self.band_mm
+        narrowest_mm = 2 * min([body.shape.radius_mm for body in (*self.lookers, *self._trial.shot.targets)])
+        return max(2 * layout.error_mm, self._trial.enough_mm - narrowest_mm) + self._trial.benefit_mm + EQUAL_MM
+
+    def near(self, crowd: Literal["terrain", "figures", "units"], band_mm: float | None = None) -> list[Body]:
         """Those of the table's pieces, models or units that could bear on a line."""
-        shot, key = self._trial.shot, (crowd, self.band_mm, len(self.lookers))
+        band_mm = band_mm or self.band_mm
+        shot, key = self._trial.shot, (crowd, band_mm)
         if (found := shot.kept.get(key)) is None:
             one, other = self.ends
             corridor = self._trial.corridor(one, other)
-            around = getattr(shot.layout, crowd).near(one.shape, other.shape, self.band_mm)
-            beside = (body for body in around if body.id not in (one.id, other.id))
-            found = shot.kept[key] = [body for body in beside if corridor.is_near(body.shape, self.band_mm)]
+            around = getattr(shot.layout, crowd).near(one.shape, other.shape, band_mm)
+            own = (one.id, other.id)
+            found = shot.kept[key] = [b for b in around if b.id not in own and corridor.is_near(b.shape, band_mm)]
         return found
 
     def is_in_the_way(self, screen: Body) -> bool:
         return self._trial.corridor(*self.ends).is_near(screen.shape, 0.0)
 
     def screens(self) -> list[Body]:
-        return [screen for screen in (*self.near("terrain"), *self.units) if screen.id not in self.waived]
+        if self._pieces is None:
+            self._pieces = self.near("terrain", self.shutting_band_mm)
+        return [screen for screen in self._pieces + self.units if screen.id not in self.waived]
 
     def waive(self, clause_id: str, screen: Body) -> None:
         self.waived.add(screen.id)
@@ -93,9 +107,18 @@ class Sight:
 
     def arrange(self) -> None:
         """Let the clauses say what is in the way."""
-        if not self._arranged:
-            self._arranged = True
-            self._trial.apply(self._trial.system.stages.arranging)
+        if self._arranged:
+            return
+        self._arranged, trial = True, self._trial
+        first, calls = trial.shot.kept.get("arranged", (None, {}))
+        if first and not first.tracer and trial.flipped.isdisjoint(calls):  # a retrial that would find the same
+            self.units, self.waived, self.checks = first.units, first.waived, first.checks
+            self.solid, self.obscuring, self.depths = first.solid, first.obscuring, first.depths
+            trial.calls |= calls
+            return
+        trial.apply(trial.system.stages.arranging)
+        if not trial.flipped:
+            trial.shot.kept["arranged"] = self, dict(trial.calls)
 
     def sightings(self) -> list[Sighting]:
         """One for each target model."""

@@ -48,7 +48,7 @@ class Trial(Measures):
         self.shooter, self.target = shot.shooters[0], shot.targets[0]
         self.sight = Sight(self)
         self.grid: Lattice | None = None
-        self.lifts: list[tuple[str, Selector]] = []  # the terrain whose level adds to whatever stands on it
+        self.lifts: list[tuple[str, Selector, bool]] = []  # clause, terrain whose level adds, and whether stacks sum
         self.counts_as: dict[str, Value] = {}
         self.verdict: Verdict = "clear"
         self.findings: dict[str, Finding | None] = {}
@@ -59,6 +59,7 @@ class Trial(Measures):
         self.levels: dict[str, int] = {}
         self.assumed: list[str] = []  # the defaults that it took for what the scene does not say
         self.needs: str | None = None
+        self._reaching: dict[tuple[Body, int, bool], bool] = {}
 
     def run(self) -> Verdict:
         try:
@@ -188,11 +189,14 @@ class Trial(Measures):
         """What the terrain under a body adds to its level."""
         added = 0
         for piece in self.supports(body) if self.lifts and self.layout.around(body) else ():
-            if clause_id := next((name for name, terrain in self.lifts if picks(terrain, piece.words)), None):
+            if lifting := next((each for each in self.lifts if picks(each[1], piece.words)), None):
+                clause_id, _, sums = lifting
                 self.levels[piece.id] = level = self.own_level(piece)
                 added += level
                 if body is self.shooter or body is self.target:
                     self.cite(clause_id, piece.id)
+                if not sums:
+                    break
         return added
 
     def level(self, body: Body, *, stacked: bool = True) -> int:
@@ -204,12 +208,14 @@ class Trial(Measures):
 
     def is_at_least(self, screen: Body, level: int, *, stacked: bool = True) -> bool:
         """Whether a screen has this level or more. A unit has its tallest model's."""
-        for member in screen.members:
-            lift = self.lift(member) if stacked else 0
-            self.levels[screen.id] = max(member.level + lift, self.levels.get(screen.id, 0))
-            if self.reaches_level(member, level - lift):
-                return True
-        return False
+        if (reaches := self._reaching.get((screen, level, stacked))) is None:
+            reaches = False
+            for member in screen.members:
+                lift = self.lift(member) if stacked else 0
+                self.levels[screen.id] = max(member.level + lift, self.levels.get(screen.id, 0))
+                reaches = reaches or self.reaches_level(member, level - lift)
+            self._reaching[screen, level, stacked] = reaches
+        return reaches
 
     def described(self, body: Body) -> str:
         """A thing's name, with its level where the game has compared it."""

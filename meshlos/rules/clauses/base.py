@@ -11,7 +11,7 @@ from meshlos.rules.values import Condition, Selector, Sourced, Word, picks
 from meshlos.scene.fields import Text
 
 LevelTest = Annotated[
-    Literal["any", "above-target", "at-least-target", "below-target", "at-least-both", "between"], Folded
+    Literal["any", "above-target", "above-both", "at-least-target", "below-target", "at-least-both", "between"], Folded
 ]
 Side = Annotated[Literal["any", "friends", "enemies"], Folded]  # of the shooter
 
@@ -77,15 +77,18 @@ class AboutTerrain(Sourced):
     level: LevelTest = "any"
     stacked: bool = True  # levels include what their owners stand on
 
+    def is_of_its_terrain(self, piece: Body) -> bool:
+        return picks(self.terrain, piece.words) and not (self.except_ and picks(self.except_, piece.words))
+
     def picks(self, trial: Trial, piece: Body) -> bool:
-        return picks(self.terrain, piece.words) and not picks(self.except_, piece.words) and self.fits(trial, piece)
+        return self.is_of_its_terrain(piece) and self.fits(trial, piece)
 
     def fits(self, trial: Trial, screen: Body) -> bool:
         if self.level == "any":
             return True
         target = trial.level(trial.target, stacked=self.stacked)
-        both = max(target, trial.level(trial.shooter)) if self.level in ("at-least-both", "between") else target
-        least = {"above-target": target + 1, "at-least-both": both}.get(self.level, target)
+        both = max(target, trial.level(trial.shooter)) if self.level.endswith(("both", "between")) else target
+        least = {"above-target": target + 1, "above-both": both + 1, "at-least-both": both}.get(self.level, target)
         reaches = trial.is_at_least(screen, least, stacked=self.stacked)
         if self.level == "between":
             return reaches and not trial.is_at_least(screen, both, stacked=self.stacked)

@@ -93,6 +93,7 @@ class Behind(Placed):
     """The party is near a piece that the lines cross."""
 
     within_mm: Length
+    inclusive: bool = True  # exactly that far is within it
     lines: Annotated[Lines, Folded] = "centre"
     inside: Selector = ()  # being in one of these will do as well
     occupied: bool = False  # a piece that either party is in or on counts
@@ -110,7 +111,7 @@ class Behind(Placed):
                 continue
             if not self.occupied and (trial.is_in(model, piece) or trial.is_in(other, piece)):
                 continue
-            if trial.is_within(model, piece, self.within_mm) and all(
+            if trial.is_within(model, piece, self.within_mm - (0 if self.inclusive else 2 * EQUAL_MM)) and all(
                 trial.crosses(each, model, piece, self.lines) for each in (other, *self._flankers(trial))
             ):
                 gap_mm, is_alone = trial.layout.gap_mm(model, piece), len(trial.members(self.party)) == 1

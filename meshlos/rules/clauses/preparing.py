@@ -67,10 +67,11 @@ class Elevation(Clause):
     stage = Stage.PREPARE
 
     terrain: Selector
+    sums: bool = True  # pieces stacked on each other all count; or else only the top one
     screens: bool = True  # a piece under the shooter or the target is still in the way
 
     def apply(self, trial: Trial) -> None:
-        trial.lifts.append((self.id, self.terrain))
+        trial.lifts.append((self.id, self.terrain, self.sums))
         for model in () if self.screens else (*trial.sight.lookers, *trial.shot.targets):
             for piece in trial.supports(model):
                 if picks(self.terrain, piece.words):

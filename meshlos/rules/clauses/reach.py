@@ -41,6 +41,7 @@ class Range(Test):
     within_mm: Length | None = None
     fact: FactKey | None = None  # a length that takes the place of `over`
     steps_mm: Annotated[tuple[Length, ...], Listed] = ()  # what the fact's numbers 1, 2, ... stand for
+    inclusive: bool = True  # exactly the limit is within it
     bonus_mm: Length = 0.0  # added to `over`
     measure: Measure = "overhead"
 
@@ -49,7 +50,9 @@ class Range(Test):
         if limit_mm is None:
             return None
         length_mm, shooter, target = range_mm(trial, self.measure)
-        is_within = trial.at_most(length_mm, limit_mm, shooter, target, "range")
+        is_within = trial.at_most(
+            length_mm, limit_mm - (0 if self.inclusive else 2 * EQUAL_MM), shooter, target, "range"
+        )
         if is_within != (self.within_mm is not None):
             return None
         limit = f"{'within' if is_within else 'beyond'} {spoken_length(limit_mm)}"

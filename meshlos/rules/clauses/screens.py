@@ -33,7 +33,7 @@ class Units(Clause):
 
     def apply(self, trial: Trial) -> None:
         sight, own = trial.sight, () if self.own_units else (trial.shooter.unit_id, trial.target.unit_id)
-        for body in sight.near("units" if self.hull else "figures"):
+        for body in sight.near("units" if self.hull else "figures", sight.shutting_band_mm):
             if body.unit_id not in own and is_on_side(self.side, body, trial.shooter):
                 members = [m for m in body.members if not self.which or trial.matching(self.which, m) is not None]
                 if members:
@@ -45,7 +45,7 @@ class Units(Clause):
                         trial.cite(self.id)
 
     def spares(self, trial: Trial, screen: Body, looker: Body, target: Body) -> bool:
-        return False
+        return screen.id in (looker.id, target.id)
 
 
 class OwnTerrain(Clause):
@@ -124,17 +124,14 @@ class Obstruction(AboutTerrain, Clause):
     out_of: Entering = "never"
 
     def screens(self, trial: Trial) -> list[Body]:
-        return [
-            screen
-            for screen in trial.sight.screens()
-            if (self.units and self.fits(trial, screen) if screen.is_model else self.picks(trial, screen))
-        ]
+        picked = [s for s in trial.sight.screens() if (self.units if s.is_model else self.is_of_its_terrain(s))]
+        return picked if self.level == "any" else [screen for screen in picked if self.fits(trial, screen)]
 
     def spares(self, trial: Trial, screen: Body, looker: Body, target: Body) -> bool:
-        return not screen.is_model and (
-            (self.out_of != "never" and trial.is_in(looker, screen, self.out_of))
-            or (self.into != "never" and trial.is_in(target, screen, self.into))
-        )
+        if screen.is_model:
+            return screen.id in (looker.id, target.id)
+        sees_out = self.out_of != "never" and trial.is_in(looker, screen, self.out_of)
+        return sees_out or (self.into != "never" and trial.is_in(target, screen, self.into))
 
 
 class Block(Obstruction):
@@ -155,11 +152,13 @@ class Depth(Obstruction):
     """A line that crosses more than a length of these, in all, is blocked."""
 
     over_mm: Length
+    sums: bool = True  # or else each piece is measured alone
     around: Annotated[Literal["any", "shooter", "target", "either"], Folded] = "any"  # only pieces that they are in
 
     def apply(self, trial: Trial) -> None:
         if areas := self.screens(trial):
-            trial.sight.depths.append((self, areas, self.over_mm))
+            for some in [areas] if self.sums else [[area] for area in areas]:
+                trial.sight.depths.append((self, some, self.over_mm))
 
     def spares(self, trial: Trial, screen: Body, looker: Body, target: Body) -> bool:
         within = {"any": (), "shooter": (looker,), "target": (target,), "either": (looker, target)}[self.around]
