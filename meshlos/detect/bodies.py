@@ -12,6 +12,7 @@ BEARINGS = np.c_[np.cos(np.arange(12) * np.pi / 12), np.sin(np.arange(12) * np.p
 THINNEST_HEAD_MM = 2.6
 THINNEST_HEAD_SHARE = 0.2  # of the body's thickness: an ogre's banner pole is thicker than a goblin's head
 SHORTEST_SPEAR_MM = 3.0
+SMALLEST_CROWN_MM = 25.0
 TALLEST_DIE_MM = 16.5
 POINT_DEPTH = 8  # resolutions
 TALLEST_HUMAN_MM = 56.0
@@ -61,13 +62,13 @@ class Build:
         return head_mm if self.top_mm - head_mm > max(SHORTEST_SPEAR_MM, 1.5 * resolution_mm) else self.top_mm
 
     @property
-    def is_tree_on_base(self) -> bool:
-        """Taller than any figure of its girth, and either all crown on a bare trunk or a cone."""
+    def is_tree(self) -> bool:
+        """Taller than infantry, and either all crown on one bare trunk or a cone."""
         crown_mm = self.thickness_mm(0.5, 0.95).max()
-        on_trunk = self.thickness_mm(0.1, 0.4).max() < 0.35 * crown_mm and crown_mm > 25
+        on_trunk = self.wide_mm[SLICES // 10 : SLICES // 3].max() < 0.4 * crown_mm and crown_mm > SMALLEST_CROWN_MM
         widest = int(self.narrow_mm.argmax())
         round_ = np.median(self.narrow_mm[widest:] / (self.wide_mm[widest:] + 1e-9)) > 0.82
-        cone = widest < 0.4 * SLICES and round_ and self.narrow_mm[widest] > 25
+        cone = widest < 0.4 * SLICES and round_ and self.narrow_mm[widest] > SMALLEST_CROWN_MM
         return bool(self.height_mm > TALLEST_HUMAN_MM and (on_trunk or cone))
 
     @property
@@ -89,7 +90,7 @@ class Build:
 
 def melt_mm(resolution_mm: float) -> float:
     """How much of a head's height a capture loses: little while it is several voxels wide, then half a voxel."""
-    return min(0.15 * resolution_mm**2, 0.6 * resolution_mm)
+    return min(0.12 * resolution_mm**2, 0.6 * resolution_mm)
 
 
 def point_mm(corners_mm: np.ndarray, resolution_mm: float) -> float:

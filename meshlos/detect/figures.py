@@ -12,7 +12,7 @@ from meshlos.detect.relief import Relief
 from meshlos.detect.rims import THINNEST_MM
 from meshlos.detect.shapes import Shape
 from meshlos.detect.uprights import FARTHEST_DROP_MM, SHORTEST_MM, Upright
-from meshlos.surface.topology import groups
+from meshlos.surface.topology import groups, parts
 
 NOBODY = -1
 OVERHANG_MM = 30.0  # how far beyond its base a figure is followed; the rest of a longer spear returns as a fragment
@@ -32,6 +32,7 @@ class Figure:
     footing: Footing
     build: Build
     contact_mm: float  # the length of the cut that freed it from a wall or a neighbour
+    bodies: int  # separate things on the base that reach half its height
 
 
 def find_figures(
@@ -85,24 +86,34 @@ def _guessed_footing(relief: Relief, upright: Upright) -> Footing:
 
 def _is_model(relief: Relief, figure: Figure) -> bool:
     """The less of a base was seen, the more the thing on it must look like a figure."""
-    footing, build = figure.footing, figure.build
+    footing, build, blur_mm = figure.footing, figure.build, relief.resolution_mm
     across_mm = 2 * footing.shape.half_mm.min()
-    if not relief.resolves_figures:
-        return build.height_mm > SHORTEST_MM
-    if build.height_mm < SHORTEST_MM or build.is_tree_on_base or figure.contact_mm > LONGEST_CONTACT_MM + across_mm:
-        return False
+    if build.height_mm < SHORTEST_MM or not relief.resolves_figures:
+        return build.height_mm >= SHORTEST_MM
     if not footing.seen_share:
-        return build.is_human(relief.resolution_mm) and figure.contact_mm <= relief.is_blurred * SLIGHT_CONTACT_MM
-    unusual = footing.shape.form != "round" or across_mm > LARGE_BASE_MM
-    if unusual and (build.is_block or not catalogue.is_near_standard(footing)):
+        return build.is_human(blur_mm) and figure.contact_mm <= relief.is_blurred * SLIGHT_CONTACT_MM
+    if _is_scenery_on_plinth(figure, blur_mm) or figure.contact_mm > LONGEST_CONTACT_MM + across_mm:
         return False
+    unusual = footing.shape.form != "round" or across_mm > LARGE_BASE_MM
+    if unusual and not catalogue.is_near_standard(footing):
+        return footing.seen_share > WELL_SEEN and build.is_human(blur_mm)
     if footing.seen_share > WELL_SEEN:
-        return not (build.is_block and figure.contact_mm)
+        return True
     shaped = not build.is_block and 0.35 * across_mm < build.height_mm < 3 * across_mm
-    if footing.seen_share > FAIRLY_SEEN:
-        return shaped and figure.contact_mm < LONGEST_CONTACT_MM
-    stands_in = build.thickness_mm(0.05, 0.25).min() < 0.75 * across_mm
-    return shaped and stands_in and figure.contact_mm < SLIGHT_CONTACT_MM and footing.shape.form == "round"
+    return shaped and figure.contact_mm < (
+        LONGEST_CONTACT_MM if footing.seen_share > FAIRLY_SEEN else SLIGHT_CONTACT_MM
+    )
+
+
+def _is_scenery_on_plinth(figure: Figure, blur_mm: float) -> bool:
+    """A tower on its step, a pillar, a tree, or several on one plate."""
+    build, across_mm = figure.build, 2 * figure.footing.shape.half_mm.min()
+    fills_it = build.thickness_mm(0.08, 0.25).min() > 0.78 * across_mm + blur_mm / 2
+    pillar = build.is_block and (
+        figure.contact_mm > 0 or figure.footing.shape.form != "round" or build.height_mm > across_mm * 1.5
+    )
+    tree = build.is_tree and build.height_mm > 1.4 * across_mm
+    return fills_it or pillar or tree or (across_mm > LARGE_BASE_MM and figure.bodies > 1)
 
 
 def _grow(relief: Relief, footing: Footing, plates: Footings, owners: np.ndarray) -> tuple[Figure | None, np.ndarray]:
@@ -143,8 +154,11 @@ def _grow(relief: Relief, footing: Footing, plates: Footings, owners: np.ndarray
     if not len(body):
         return None, vertices[own]
     severed = (own[edges[:, 0]] != own[edges[:, 1]]) & (middles_mm[:, 2] > footing.top_mm + 3)
-    figure = Figure(footing, Build.of(points_mm[body], footing.top_mm), float(widths_mm[severed].sum()))
-    return figure, vertices[own]
+    build = Build.of(points_mm[body], footing.top_mm)
+    tall = points_mm[body[:, 0], 2] > footing.top_mm + build.height_mm / 2
+    sizes = np.bincount(parts(body, len(vertices))[tall]) if shape.reach_mm > LARGE_BASE_MM / 2 else np.ones(1)
+    bodies = np.count_nonzero(sizes > 0.2 * sizes.max(initial=0))
+    return Figure(footing, build, float(widths_mm[severed].sum()), int(bodies)), vertices[own]
 
 
 def _in_base(footing: Footing, outside_mm: np.ndarray, above_mm: np.ndarray, floor_mm: float) -> np.ndarray:

@@ -17,6 +17,7 @@ WHOLE_PIECE_MM = 55.0  # anything shorter that lies beside a piece is taken for 
 WHOLE_PIECE_HEIGHT_MM = 15.0
 SMALLEST_AIRBORNE_MM2 = 1500.0
 SPECK_REACH_MM = 30.0
+CRUMB_MM = 3.0
 TOUCH_MM = 10.0
 NESTED = 0.15  # of the smaller outline
 
@@ -45,7 +46,12 @@ class Heap:
     @cached_property
     def form(self) -> Form:
         stood_on = [footing for footing in self.footings_near if footing.elevation_mm > 0]
-        samples_mm = np.concatenate([*(lump.samples_mm for lump in self.lumps), *map(_floor_under, stood_on)])
+        samples_mm = np.concatenate([lump.samples_mm for lump in self.lumps])
+        for footing in stood_on:  # a crumb of a base must not add to the height of the roof
+            low = np.flatnonzero(abs(samples_mm[:, 2] - footing.top_mm) < footing.thickness_mm)
+            beside = footing.shape.outside_mm(samples_mm[low, :2]) < footing.skirt_mm + CRUMB_MM
+            samples_mm[low[beside], 2] = footing.elevation_mm
+        samples_mm = np.concatenate([samples_mm, *map(_floor_under, stood_on)])
         return Form.of(self.lumps[0].relief, self.faces, samples_mm, self.outline)
 
     @property

@@ -63,7 +63,7 @@ class Form:
 
     @property
     def is_trees(self) -> bool:
-        grown = self.squareness < 0.4 and self.upright < 0.55 and self.level < 0.1
+        grown = self.squareness < 0.4 and self.upright < 0.55 and self.level < 0.045
         crowns = self.overhung > 0.12 and self.squareness < 0.25
         return grown and self.height_mm > 30 and ((self.fill < 0.5 and self.thin > 0.2) or crowns) and not self.is_hill
 
@@ -98,8 +98,8 @@ def propose_kind(form: Form) -> tuple[Kind, str | None]:
     if form.is_hill and form.width_mm > 50:
         return "hill", _close(form.height_mm > 0.48 * form.width_mm, "a hill or a rock")
     if form.is_trees:
-        return "wood", _close(form.squareness > 0.3 or form.level > 0.07, "a wood or rubble")
-    if form.length_mm < 35 or (form.upright < 0.5 and form.level < 0.05 and form.squareness < 0.3):
+        return "wood", _close(form.squareness > 0.3 or form.level > 0.035, "a wood or rubble")
+    if form.length_mm < 35 or (form.upright < 0.45 and form.level < 0.06 and form.squareness < 0.3):
         return "other", "Its shape fits no usual kind of terrain. Set its kind if the rules depend on it."
     if form.is_arch or (form.is_squat and form.fill > 0.8):
         return "building", _close(form.thin > 0.45, "an arch or a ruin")

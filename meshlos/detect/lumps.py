@@ -19,7 +19,7 @@ THICKEST_TOKEN_MM = 5.5
 WIDEST_TOKEN_MM = 56.0
 THICKEST_CARD_MM = 2.2
 TALLEST_LIP_MM = 12.0
-LIP_MM = 15.0
+LIP_MM = 10.0
 SPECK_MM2 = 150.0
 FRAGMENT_REACH_MM = 14.0
 LONGEST_FRAGMENT_MM = 90.0
@@ -84,13 +84,14 @@ class Lump:
         floor_mm = self.relief.floor_mm
         if self.top_mm < max(THICKEST_TOKEN_MM, 2 * floor_mm) and self.span_mm < WIDEST_TOKEN_MM * np.sqrt(2):
             return True
-        xy_mm = self.points_mm[:, :2]
-        if (
-            self.top_mm < TALLEST_LIP_MM
-            and np.median(np.minimum(xy_mm, self.relief.size_mm - xy_mm).min(axis=1)) < LIP_MM
-        ):
+        if self.top_mm < TALLEST_LIP_MM and self._is_swell_at_edge():
             return True
         return bool(np.percentile(self.points_mm[:, 2], 90) < max(THICKEST_CARD_MM, 1.6 * floor_mm))
+
+    def _is_swell_at_edge(self) -> bool:
+        xy_mm, areas_mm2 = self.points_mm[:, :2], self.relief.areas_mm2[self.faces]
+        at_edge = np.minimum(xy_mm, self.relief.size_mm - xy_mm).min() < LIP_MM
+        return bool(at_edge and areas_mm2 @ (abs(self.relief.normals[self.faces, 2]) < 0.2) < 0.25 * areas_mm2.sum())
 
     @property
     def is_die(self) -> bool:

@@ -9,6 +9,8 @@ from meshlos.surface.levelled import Surface
 PIXEL_MM = 0.8
 MOST_PIXELS = 2000
 GROUND_CELL_PX = 4
+PATCH_CELLS = 12
+LEAST_GROUND = 0.5  # the share of patches; with less, the ground was left out and only skirts would colour it
 PLAIN_GROUND = (214, 212, 204)
 PLAIN_THING = (176, 178, 182)
 SUN = np.array([-0.4, 0.45, 0.8])
@@ -34,7 +36,9 @@ def _ground(surface: Surface, counts: np.ndarray) -> np.ndarray:
     """The mean colour of the ground's vertices in each cell, spread into the cells that have none."""
     mesh = surface.mesh
     bare = abs(mesh.vertices_mm[:, 2]) < max(1.0, surface.error_mm)
-    if mesh.colours is None or not bare.any():
+    patches = np.maximum(counts // PATCH_CELLS, 1)
+    covered = len(np.unique(_cells(mesh.vertices_mm[bare, :2][::3], np.array(surface.size_mm) / patches, patches)))
+    if mesh.colours is None or covered < LEAST_GROUND * patches.prod():
         return np.full((counts[1], counts[0], 3), PLAIN_GROUND, np.uint8)
     cells = _cells(mesh.vertices_mm[bare, :2], np.array(surface.size_mm) / counts, counts)
     sums = [np.bincount(cells, weights, counts.prod()) for weights in (*mesh.colours[bare].T, None)]

@@ -60,7 +60,7 @@ class Relief:
             rays=RayScene(mesh.vertices_mm, mesh.faces),
             x_mm=centres_mm[:, 0].copy(),
             floor_mm=floor_mm,
-            resolution_mm=max(surface.resolution_mm, min(1.5 * surface.error_mm, 2 * surface.resolution_mm)),
+            resolution_mm=max(surface.resolution_mm, min(1.25 * surface.error_mm, 2 * surface.resolution_mm)),
             error_mm=surface.error_mm,
             size_mm=surface.size_mm,
             resolves_figures=surface.resolution_mm < UNRESOLVED_MM,

@@ -70,7 +70,7 @@ class Cutter:
         faces = faces[(self._owners[faces] != NOBODY) & (relief.normals[faces, 2] > 0)]
         faces = faces[abs(shape.outside_mm(relief.centres_mm[faces, :2])) < footing.skirt_mm + FACE_REACH_MM / 2]
         corners_mm = relief.mesh.vertices_mm[relief.mesh.faces[faces]]
-        rim_mm = shape.edge_mm(RIM_POINTS)
+        rim_mm = shape.grown(0.0 if footing.seen_share else footing.skirt_mm).edge_mm(RIM_POINTS)
         disc_mm = np.stack(np.broadcast_arrays(rim_mm, np.roll(rim_mm, -1, axis=0), shape.centre_mm), axis=1)
         xy_mm = np.r_[corners_mm[_near_base(footing, corners_mm).all(axis=1), :, :2], disc_mm].reshape(-1, 2)
         return _loose_triangles(np.c_[xy_mm, footing.support_mm(xy_mm)])

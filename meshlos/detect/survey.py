@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from meshlos.detect.bases import find_bases
+from meshlos.detect.dice import take_dice
 from meshlos.detect.figures import Figure, find_figures
 from meshlos.detect.graph import members_of
 from meshlos.detect.heaps import Heap, gather
@@ -20,7 +21,7 @@ from meshlos.progress import Progress
 class Survey:
     figures: list[Figure]
     faces: list[np.ndarray]  # of each figure
-    owners: np.ndarray  # (m,) each face's figure, or NOBODY
+    owners: np.ndarray  # (m,) each face's figure or die, or NOBODY
     heaps: list[Heap]
     near_misses: list[Figure]  # left in the terrain, though they may be models
     dice: int
@@ -35,9 +36,11 @@ def survey(relief: Relief, progress: Progress) -> Survey:
         uprights, bases = find_summits(relief), []
     progress("Separating the figures", 0.35)
     figures, near_misses, owners = find_figures(relief, bases, uprights)
+    dice = take_dice(relief, uprights, owners)
     progress("Outlining the terrain", 0.55)
     lumps = [lump for lump in return_fragments(relief, find_lumps(relief, owners), owners) if not lump.is_flat_clutter]
     scenery = [lump for lump in lumps if not lump.is_die]
-    heaps = gather(scenery, [figure.footing for figure in figures])
+    heaps = gather(scenery, [figure.footing for figure in figures] + dice)
     owners = face_owners(relief, owners)
-    return Survey(figures, list(members_of(owners).values()), owners, heaps, near_misses, len(lumps) - len(scenery))
+    faces = list(members_of(owners).values())[: len(figures)]
+    return Survey(figures, faces, owners, heaps, near_misses, len(dice) + len(lumps) - len(scenery))
