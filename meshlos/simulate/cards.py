@@ -44,7 +44,7 @@ def scatter_cards(table: KnownTable, count: int, side_mm: float, rng: np.random.
         if not free.any():
             raise InputError(f"there is room for only {len(cards)} cards. Ask for fewer or smaller ones.")
         choices = rng.choice(np.flatnonzero(free), 12)
-        laid_mm = np.array([card.centre_mm for card in cards] or [np.divide(size_mm, 2)])
+        laid_mm = np.array([card.centre_mm for card in cards] or [(size_mm[0] / 2, size_mm[1] / 2)])
         pick = choices[np.linalg.norm(centres_mm[choices, None] - laid_mm, axis=2).min(axis=1).argmax()]
         cards.append(Card(card_id, tuple(centres_mm[pick].tolist()), float(turns_deg[pick]), side_mm))
         free[free] = ~shapely.dwithin(papers[pick], papers[free], CLEARANCE_MM)

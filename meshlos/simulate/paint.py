@@ -38,7 +38,7 @@ def sample(image: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> np.ndarr
 class Paint:
     def __init__(self, size_mm: Point, mat: Mat, seed: int) -> None:
         rng = np.random.default_rng([seed, 1])
-        self._grain = sum(smooth_noise(rng, (GRAIN_TEXELS,) * 2, cell) for cell in (3, 7, 20)) / np.float32(3)
+        self._grain = np.mean([smooth_noise(rng, (GRAIN_TEXELS,) * 2, cell) for cell in (3, 7, 20)], axis=0)
         shape = (int(size_mm[1] / TEXEL_MM) + 1, int(size_mm[0] / TEXEL_MM) + 1)
         self._mat = _printed_mat(rng, shape) if mat == "printed" else np.full((1, 1, 3), PAPER, np.uint8)
 

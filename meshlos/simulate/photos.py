@@ -109,7 +109,7 @@ class Studio:
         on_mat, on_floor, on_things = map(np.flatnonzero, (is_mat, faces < 0, (faces >= 0) & ~is_mat))
         colours[on_mat] = self._mat(_at_height(eye_mm, spans_mm.take(on_mat, axis=0), 0))
         floor_mm = _at_height(eye_mm, spans_mm.take(on_floor, axis=0), -TABLE_HEIGHT_MM)
-        colours[on_floor] = np.float32(FLOOR) * self._world.paint.grain(floor_mm / 8)
+        colours[on_floor] = np.array(FLOOR, np.float32) * self._world.paint.grain(floor_mm / 8)
         colours[on_things] = self._things(eye_mm, spans_mm.take(on_things, axis=0), faces[on_things])
         return colours
 
@@ -134,7 +134,7 @@ class Studio:
         """The share of the sun that reaches each square millimetre of the mat."""
         import cv2
 
-        y_mm, x_mm = np.indices(np.ceil(self._world.size_mm[::-1]).astype(int), np.float32)
+        y_mm, x_mm = np.indices([int(side_mm) + 1 for side_mm in self._world.size_mm[::-1]], np.float32)
         starts_mm = np.stack([x_mm, y_mm, np.full_like(x_mm, 0.05)], axis=-1).reshape(-1, 3)
         shaded = self._world.rays.blocked(starts_mm, np.broadcast_to(SUN * REACH_MM, starts_mm.shape))
         return cv2.GaussianBlur((~shaded).reshape(x_mm.shape).astype(np.float32), (0, 0), PENUMBRA_MM)

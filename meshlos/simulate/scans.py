@@ -58,7 +58,7 @@ def surface_of(table: KnownTable | Scene, *, voxel_mm: float = 1.5, seed: int = 
     """What a perfect levelling would make of a scan: the playing area in the table's frame. Holes are left open."""
     world = World(table, seed=seed)
     mesh = fuse(world, voxel_mm, NOISE_SHARE * voxel_mm, np.random.default_rng(seed))
-    inside = ((mesh.vertices_mm >= [0, 0, -voxel_mm]) & (mesh.vertices_mm <= [*world.size_mm, np.inf])).all(axis=1)
+    inside = np.all((mesh.vertices_mm >= [0, 0, -voxel_mm]) & (mesh.vertices_mm <= [*world.size_mm, np.inf]), axis=1)
     return Surface(mesh.select(inside[mesh.faces].all(axis=1)), world.size_mm, voxel_mm, error_mm=0.6 * voxel_mm)
 
 

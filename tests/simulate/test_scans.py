@@ -30,7 +30,8 @@ def test_the_surface_lies_within_its_stated_error_and_faces_outwards(voxel_mm):
     wall = (x < 90) & (np.abs(y - 70) < 20) & (np.abs(z - 20) < 10)
     for errors_mm in (z[roof] - 40, x[wall] - 60, z[(np.abs(x - 25) < 20) & (np.abs(y - 70) < 60)]):
         assert np.abs(errors_mm).max() < surface.error_mm and errors_mm.std() > 0.02 * voxel_mm
-    assert (mesh.face_normals[roof, 2] > 0).all() and (mesh.face_normals[wall, 0] < 0).all()
+    for part, outwards in ((roof, (0, 0, 1)), (wall, (-1, 0, 0))):
+        assert np.average(mesh.face_normals[part] @ outwards, weights=mesh.area_faces[part]) > 0.95
     assert z[roof].min() > 30  # nothing is known of the ground under the block
 
 

@@ -38,6 +38,11 @@ class Archive(Folder):
     def names(self) -> list[str]:
         return list(self._members)
 
+    @property
+    def is_stored(self) -> bool:
+        """Whether nothing in it is compressed, as USDZ requires."""
+        return all(member.compress_type == zipfile.ZIP_STORED for member in self._members.values())
+
     def head(self, name: str) -> tuple[bytes, int]:
         """A member's first bytes, and its size."""
         member = self._members[name]

@@ -65,7 +65,7 @@ def read_pcd(source: Source) -> RawScan:
     if "positions" not in cloud or len(cloud["positions"]) != layout.points:
         raise damaged("its points cannot be unpacked")
     x, y, z = (float(word) for word in header.get("VIEWPOINT", ["0"] * 3)[:3])
-    is_one_view = int(header.get("HEIGHT", ["1"])[0]) > 1 or any((x, y, z))  # a viewpoint of zero is also the default
+    is_one_view = int(header.get("HEIGHT", ["1"])[0]) > 1  # a merged cloud has a viewpoint too, which means nothing
     return RawScan(
         "PCD",
         cloud["positions"].numpy().astype(float),

@@ -79,7 +79,8 @@ def read_ply(source: Source) -> RawScan:
 
 
 def _parse_header(lines: list[str]) -> tuple[str, list[_Element]]:
-    encoding, elements = "", []
+    encoding = ""
+    elements: list[_Element] = []
     for line in lines:
         match line.split():
             case ["comment" | "obj_info", *_]:

@@ -25,17 +25,16 @@ from meshlos.scanning.formats.refusal import (
     MAX_HEADER_BYTES,
     SIMPLIFY,
     Refusal,
-    damaged,
     parsing,
     quoted,
 )
 from meshlos.scanning.formats.sniff import Form, advice, form_of, not_a_scan
+from meshlos.scanning.formats.soundness import checked
 from meshlos.scanning.formats.sources import DiskFolder, Source
 from meshlos.scanning.formats.stl import read_stl
 from meshlos.scanning.formats.xyz import read_xyz
 from meshlos.simulate.label import SIMULATED_LABEL
 
-FARTHEST = 1e12  # the Earth is 1e10 mm across; past this a number is corrupt, or a writer's mark for "no point"
 MAX_ARCHIVE_DEPTH = 2  # a zipped USDZ
 
 
@@ -49,7 +48,7 @@ def read_scan(path: str | os.PathLike[str]) -> RawScan:
         if not (form := form_of(head, path.stat().st_size, path.name)):
             raise not_a_scan(head, path.name)
         with np.errstate(all="ignore"):  # what is not finite is dealt with at the end
-            return _checked(_read(form, Source(path.read_bytes(), path.name, DiskFolder(path.resolve().parent)), 0))
+            return checked(_read(form, Source(path.read_bytes(), path.name, DiskFolder(path.resolve().parent)), 0))
     except Refusal as refusal:
         raise InputError(f"{path}: {refusal}") from refusal
     except OSError as error:
@@ -104,10 +103,12 @@ def _read_archive(source: Source, depth: int) -> RawScan:
 def _scan_in(archive: Archive, archive_name: str) -> tuple[str, Form]:
     """The one scan in an archive. To pick one of several tiles would lose part of the table."""
     forms = {name: form for name in archive.names if (form := form_of(*archive.head(name), name))}
-    if forms and forms.get(archive.names[0]) == "usd":  # in a USDZ the first layer brings in the rest
+    if (
+        forms and archive.is_stored and forms.get(archive.names[0]) == "usd"
+    ):  # in a USDZ the first layer brings in the rest
         return archive.names[0], "usd"
-    scans = {name: form for name, form in forms.items() if form != "xyz"}  # camera lists are rows of numbers too
-    scans = scans or forms
+    has_other = any(form != "xyz" for form in forms.values())  # a list of cameras is rows of numbers too
+    scans = {name: form for name, form in forms.items() if not (has_other and form == "xyz")}
     stems = {PurePosixPath(name).stem for name in scans}
     if len(stems) == 1 and len(set(scans.values())) == len(scans):  # one scan, perhaps in several forms
         return min(scans.items(), key=lambda item: get_args(Form).index(item[1]))
@@ -120,32 +121,3 @@ def _scan_in(archive: Archive, archive_name: str) -> tuple[str, Form]:
     raise Refusal(
         f"holds no scan: {quoted(largest)} in it {known or f'is of no form that meshlos reads. {EXPORT_AGAIN}'}"
     )
-
-
-def _checked(scan: RawScan) -> RawScan:
-    """Ray engines skip bad triangles in silence, and what is skipped reads as a clear shot."""
-    if len(scan.points) and not (scan.points.min() > -FARTHEST and scan.points.max() < FARTHEST):
-        sound = (np.abs(scan.points) < FARTHEST).all(axis=1)
-        if scan.faces is not None:
-            raise damaged(f"{len(sound) - sound.sum():,} of its vertices are NaN, infinite or absurdly far away")
-        colours, normals = (None if array is None else array[sound] for array in (scan.colours, scan.normals))
-        scan = replace(scan, points=scan.points[sound], colours=colours, normals=normals)
-    if not len(scan.points) or (scan.faces is not None and not len(scan.faces)):
-        raise Refusal(f"holds no triangles and no points. {EXPORT_AGAIN}")
-    if scan.faces is None:
-        if (scan.points == scan.points[0]).all():
-            raise damaged("all its points are in one place")
-        return replace(scan, normals=_unit_normals(scan.normals))
-    a, b, c = scan.points[scan.faces[:: 1 + len(scan.faces) // 10_000]].transpose(1, 0, 2)
-    if np.cross(b - a, c - a).any(axis=1).mean() < 0.1:
-        raise damaged("its triangles have collapsed to no area")
-    return replace(scan, faces=np.ascontiguousarray(scan.faces, np.int32))
-
-
-def _unit_normals(normals: np.ndarray | None) -> np.ndarray | None:
-    """Writers fill in zeros where they have none, so normals are kept only if nearly all are real."""
-    if normals is None:
-        return None
-    lengths = np.linalg.norm(normals.astype(float), axis=1, keepdims=True)
-    real = np.isfinite(lengths) & (lengths > 0)
-    return np.where(real, normals / lengths, 0.0) if real.mean() > 0.99 else None

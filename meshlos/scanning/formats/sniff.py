@@ -24,7 +24,7 @@ NUMBER = rb"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+|nan|inf)(?:e[-+]?\d+)?"
 TEXT_FORMS: tuple[tuple[bytes, Form], ...] = (
     (rb"\A\s*ply\s", "ply"),
     (rb"\A#usda ", "usd"),
-    (rb'(?s)\A\s*\{.*"(asset|accessors|bufferViews|buffers|meshes)"\s*:', "gltf"),
+    (rb'(?s)\A\s*\{.*"(asset|accessors|bufferViews|buffers|images|meshes|nodes)"\s*:', "gltf"),
     (rb"^FIELDS[ \t]", "pcd"),
     (rb"(?s)\A\s*solid.*\b(facet|endsolid)\b", "stl"),
     (rb"^[ \t]*v[ \t]+" + NUMBER, "obj"),
@@ -48,6 +48,7 @@ ADVICE_BY_CONTENT = (
     (rb"NGSP", _unread("an SPZ", "Export a mesh as GLB, or else the splat as plain PLY.")),
     (rb"ASTM-E57", _unread("an E57", "Export the cloud as LAS, LAZ or PLY.")),
     (rb"DRACO", _unread("a bare Draco")),
+    (rb"C?N?OFF\s", _unread("an OFF")),
     (rb"BLENDER", _unread("a Blender", "Export it from Blender as GLB.")),
     (rb"(?s).{0,400}<COLLADA", _unread("a COLLADA (DAE)")),
     (rb"\s*0\r?\nSECTION", _unread("a DXF")),

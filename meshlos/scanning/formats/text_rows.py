@@ -51,7 +51,7 @@ def numbers(text: bytes, count: int, dtype: type = float) -> np.ndarray:
         return np.zeros(0, dtype)
     try:
         with warnings.catch_warnings(action="ignore"):  # older numpy only warns, and stops short
-            values = np.fromstring(text + b" 0", dtype, sep=" ")
+            values: np.ndarray = np.fromstring(text + b" 0", dtype, sep=" ")
         if len(values) == count + 1:
             return values[:-1]
     except ValueError:

@@ -34,7 +34,7 @@ def read_xyz(source: Source) -> RawScan:
         raise cut_off("it ends in the middle of a row")
     if stated not in (None, len(rows) + bool(unfinished)):
         raise cut_off(f"it should have {stated:,} points and has {len(rows):,}")
-    names = re.findall(r"[^\s,;/#\"']+", heading[-1])
+    names = re.findall(r"[^\s,;/#\"']+", re.sub(r"\(.*?\)|\[.*?\]", "", heading[-1]))
     points, colours, normals = _by_name(rows, names) if len(names) == width and "x" in names else _by_value(rows)
     doubts = (NO_LAST_LINE_BREAK,) if unfinished and not stated else ()
     return RawScan("XYZ", points, None, None if colours is None else as_bytes(colours), normals, warnings=doubts)
@@ -59,6 +59,8 @@ def _by_name(rows: np.ndarray, names: list[str]) -> tuple[np.ndarray, np.ndarray
 
 def _by_value(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
     """Place comes first. Then three columns of unit length are a normal, and three from 0 to 255 a colour."""
+    if rows.shape[1] > 3 and (np.diff(rows[:1000, 0]) == 1).all():  # each row's number
+        rows = rows[:, 1:]
     rest, normals = rows[:, 3:], None
     for first in range(rest.shape[1] - 2):
         if (np.abs(np.linalg.norm(rest[:1000, first : first + 3], axis=1) - 1) < 0.02).mean() > 0.9:

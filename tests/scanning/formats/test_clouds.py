@@ -23,11 +23,13 @@ SURVEY_FOOT = 1200 / 3937
         lines("%f;%f;%f;%d;%d;%d", SHEET.points, SHEET.colours).replace(".", ","),
         lines("%f, %f, %f, %f, %f, %f", SHEET.points, SHEET.colours / 255),
         "266\n" + lines("%f %f %f %d %d %d %d", SHEET.points, -np.arange(266), SHEET.colours),
+        "y (m),x (m),z (m),r,g,b\n" + lines("%f,%f,%f,%d,%d,%d", SHEET.points[:, [1, 0, 2]], SHEET.colours),
+        lines("%d %f %f %f %d %d %d", np.arange(266), SHEET.points, SHEET.colours),
         "# a cloud\n" + lines("%e\t%e\t%e\t%d\t%d\t%d\t255", SHEET.points, SHEET.colours),
         lines("%f %f %f %d %d %d %d %d %d", SHEET.points, UP, SHEET.colours).encode("utf-16"),
         lines("%f %f %f %d %d %d %d %d %d", SHEET.points, SHEET.colours, UP).encode("utf-8-sig"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_rows_of_text_read_the_same_however_they_are_laid_out(content, tmp_path):
     assert_same_shape(read_scan(saved(tmp_path, content)), SHEET)
@@ -37,11 +39,11 @@ def test_a_count_at_the_top_is_held_to(tmp_path):
     assert "should have 300 points and has 266" in refusal(saved(tmp_path, "300\n" + lines("%f %f %f", SHEET.points)))
 
 
-def test_a_pcd_gives_its_viewpoint_only_when_it_has_one(tmp_path):
-    assert read_scan(saved(tmp_path, pcd(SHEET))).viewpoint is None
-    assert read_scan(saved(tmp_path, pcd(SHEET, viewpoint="1 2 3 1 0 0 0"))).viewpoint == (1, 2, 3)
-    depth_image = pcd(SHEET).replace(b"WIDTH 266\nHEIGHT 1", b"WIDTH 19\nHEIGHT 14")
-    assert read_scan(saved(tmp_path, depth_image + bytes(4096))).viewpoint == (0, 0, 0)
+def test_a_pcd_gives_its_viewpoint_only_when_it_is_one_depth_image(tmp_path):
+    merged = pcd(SHEET, viewpoint="1 2 3 1 0 0 0")
+    assert read_scan(saved(tmp_path, merged)).viewpoint is None
+    depth_image = merged.replace(b"WIDTH 266\nHEIGHT 1", b"WIDTH 19\nHEIGHT 14")
+    assert read_scan(saved(tmp_path, depth_image + bytes(4096))).viewpoint == (1, 2, 3)
 
 
 def test_a_las_states_its_unit_only_with_a_coordinate_system(tmp_path):

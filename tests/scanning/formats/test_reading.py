@@ -90,6 +90,16 @@ def test_a_collapsed_scan_is_refused(form, tmp_path):
     assert "is damaged" in refusal(saved(tmp_path, FORMS[form](Shape(0 * SHEET.points, SHEET.faces, SHEET.colours))))
 
 
+@pytest.mark.parametrize("form", ["glb", "glb sparse", "obj", "ply", "stl", "usdz", "ply cloud", "pcd", "las"])
+def test_an_unfinished_download_of_the_right_length_is_not_read_in_silence(form, tmp_path):
+    content = FORMS[form](SHEET)
+    path = saved(tmp_path, content[: len(content) * 6 // 10].ljust(len(content), b"\0"))
+    if form in MESH_FORMS:
+        refusal(path)
+    else:
+        assert "may be incomplete" in read_scan(path).warnings[0]
+
+
 def _with_bytes(content, place, value):
     return content[:place] + value.to_bytes(4, "little") + content[place + 4 :]
 

@@ -16,7 +16,7 @@ from tests.scanning.formats.shapes import Shape, saved
 # These are other encodings of a form that is run, and the readers' tests show that they give the same arrays.
 SAME_ARRAYS = {
     "glb", "gltf embedded", "gltf zipped", "ply big-endian", "stl text", "usdz zipped", "ply cloud text", "pcd doubles",
-    "pcd text", "pcd packed", "las",
+    "pcd text", "pcd packed", "las", "ply text", "glb normalized",
 }  # fmt: skip
 
 
@@ -31,7 +31,7 @@ def measures(scene):
 
 @pytest.fixture(scope="module")
 def table():
-    layout, rng = Layout((250, 200)), np.random.default_rng(0)
+    layout, rng = Layout((310, 210)), np.random.default_rng(0)
     layout.add_piece(Scenery("building", [block((70, 50, 45), (0, 0, 0), (180, 170, 150))]), (85, 130), 20)
     layout.add_model(draw_figure(rng, "robed", base=Base(diameter_mm=32)), (70, 45))
     layout.add_model(draw_figure(rng, "brute", base=Base(diameter_mm=50)), (190, 85))

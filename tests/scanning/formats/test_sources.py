@@ -87,7 +87,11 @@ def test_zip_bombs_are_refused(tmp_path):
 
 def test_one_tile_of_several_is_never_picked(tmp_path):
     glb, stl = FORMS["glb"](SHEET), FORMS["stl"](SHEET)
-    for members in ({"1.glb": glb, "2.glb": glb}, {"west/a.glb": glb, "east/a.glb": glb}):
+    for members in (
+        {"1.glb": glb, "2.glb": glb},
+        {"west/a.glb": glb, "east/a.glb": glb},
+        {"1": "#usda 1", "2": "#usda 1"},
+    ):
         assert "several scans" in refusal(saved(tmp_path, zipped(members)))
     scan = read_scan(saved(tmp_path, zipped({"table.stl": stl, "table.glb": glb})))
     assert scan.notes == ("read 'table.glb' from the zip",)

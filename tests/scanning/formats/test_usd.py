@@ -1,3 +1,5 @@
+from zipfile import ZIP_STORED
+
 import numpy as np
 import pytest
 
@@ -56,7 +58,9 @@ def test_references_payloads_sublayers_and_instances_are_followed(packed, tmp_pa
         "parts/thing.usda": LIBRARY,
     }
     paths = (
-        [saved(tmp_path, zipped(files))] if packed else [saved(tmp_path, text, name) for name, text in files.items()]
+        [saved(tmp_path, zipped(files, ZIP_STORED))]
+        if packed
+        else [saved(tmp_path, text, name) for name, text in files.items()]
     )
     assert tiles_at(paths[0]) == [2, 4, 6, 8]
 
