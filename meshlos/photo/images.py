@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pi_heif
+from numpy.typing import ArrayLike
 from PIL import ExifTags, Image
 
 from meshlos.errors import InputError
@@ -108,7 +109,7 @@ def list_photos(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return list(found.values())
 
 
-def rescaled_px(points_px: np.ndarray, from_size_px: tuple[int, int], to_size_px: tuple[int, int]) -> np.ndarray:
+def rescaled_px(points_px: ArrayLike, from_size_px: tuple[float, float], to_size_px: tuple[float, float]) -> np.ndarray:
     """(..., 2) pixels of one copy of a photo, in a copy of another size."""
     return (np.asarray(points_px, float) + 0.5) * np.divide(to_size_px, from_size_px) - 0.5
 

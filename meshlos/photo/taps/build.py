@@ -17,13 +17,13 @@ from meshlos.photo.taps.cameras import Placing, place_cameras, rectangle_corners
 from meshlos.photo.taps.draws import Noise, Viewpoint, without_drift
 from meshlos.photo.taps.footing import footing_among
 from meshlos.photo.taps.models import MeasuredModel, measure_model, model_record
-from meshlos.photo.taps.overhead import from_above, picture_size_px
+from meshlos.photo.taps.overhead import table_picture
 from meshlos.photo.taps.pictures import Setup, open_picture, taps_by_file
-from meshlos.photo.taps.pieces import MeasuredPiece, measure_piece, piece_record
+from meshlos.photo.taps.pieces import SOLID_KINDS, MeasuredPiece, measure_piece, piece_record
 from meshlos.photo.taps.record import ModelTaps, PieceTaps, Taps
 from meshlos.photo.taps.span import place_by_span
 from meshlos.progress import Progress, quiet
-from meshlos.scene import Capture, Scene, Table
+from meshlos.scene import Capture, Piece, Scene, Table
 from meshlos.scene.assets import store
 from meshlos.scene.storage import as_measured
 
@@ -116,11 +116,12 @@ def _scene(placing: Placing, models: list[MeasuredModel], pieces: list[MeasuredP
     ]
     pieces = [replace(piece, corners_mm=group) for piece, group in zip(pieces, groups[len(models) :], strict=False)]
     assets: dict[str, bytes] = {}
+    terrain = tuple(piece_record(piece, assets) for piece in pieces)
     return Scene(
         table=Table(size_mm=frame.size_mm),
-        terrain=tuple(piece_record(piece, assets) for piece in pieces),
+        terrain=terrain,
         models=tuple(model_record(model) for model in models),
-        capture=_capture(placing, frame, assets),
+        capture=_capture(placing, frame, [piece for piece in terrain if piece.kind in SOLID_KINDS], assets),
     ).with_assets(assets)
 
 
@@ -145,16 +146,10 @@ def _frame(placing: Placing, places_mm: np.ndarray) -> _Frame:
     return _Frame(turn_deg, (-low_mm[0], -low_mm[1]), (float(span_mm[0]), float(span_mm[1])))
 
 
-def _capture(placing: Placing, frame: _Frame, assets: dict[str, bytes]) -> Capture:
+def _capture(placing: Placing, frame: _Frame, roofed: list[Piece], assets: dict[str, bytes]) -> Capture:
     pictures = [viewpoint.picture for viewpoint in placing.viewpoints]
     cameras = [viewpoint.camera.moved(frame.turn_deg, frame.shift_mm) for viewpoint in placing.viewpoints]
-    layers = [
-        from_above(picture.pixels, camera, frame.size_mm, picture_size_px(frame.size_mm))
-        for picture, camera in zip(pictures, cameras, strict=True)
-    ]
-    overhead = layers[-1][0]
-    for layer, reached in layers[-2::-1]:
-        overhead[reached] = layer[reached]
+    overhead = table_picture([picture.pixels for picture in pictures], cameras, frame.size_mm, roofed)
     return Capture(
         source="taps",
         name=printable(", ".join(picture.photo.name for picture in pictures)),

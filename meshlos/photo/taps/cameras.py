@@ -69,7 +69,8 @@ def _by_rectangle(
     pictures: Sequence[Picture], views: list[bundle.View], size_mm: tuple[float, float], setup: Setup
 ) -> Placing:
     corners = {index: clockwise_corners(picture) for index, picture in enumerate(pictures) if picture.taps.corners_px}
-    first, marker_mm, warnings = next(iter(corners)), setup.marker_mm, []
+    first, marker_mm = next(iter(corners)), setup.marker_mm
+    warnings: list[str] = []
     if (sides_mm := _sides_by_cards(views, first, corners[first], setup)) is not None:
         long_first, marker_mm = _checked_print(sides_mm, size_mm, setup, warnings)
     else:

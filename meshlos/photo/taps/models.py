@@ -146,8 +146,10 @@ def _snapped(seen: _Seen, told: ModelTaps, elevation_mm: float, noise: Noise) ->
     reach_mm = float(np.clip(4 * picture.tap_error_px * slant / seen.viewpoint.px_per_mm(near_mm), *REACH_MM))
     rim = find_rim(picture.pixels, camera, near_mm, reach_mm, told.base)
     if told.base and told.base.diameter_mm:  # it may look larger than it is, up on something
-        any_size = find_rim(picture.pixels, camera, near_mm, reach_mm)
-        rim = any_size if any_size and any_size.score > (rim.score if rim else 0) + PLAINLY_BETTER else rim
+        rival = find_rim(picture.pixels, camera, near_mm, reach_mm)
+        if rival and rival.diameter_mm:
+            smaller = rival.diameter_mm < told.base.diameter_mm  # as the upper face of a bevelled base is
+            rim = rival if rival.score > (rim.score if rim else 0) + PLAINLY_BETTER * smaller else rim
     if not (rim and rim.is_clear):
         return seen
     rim_px, error_px = rim_pixel(seen.viewpoint, rim, elevation_mm, rim.sigma_mm)

@@ -1,9 +1,13 @@
 """A photo as the ground would look from straight above."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
+import shapely
 
 from meshlos.photo.camera import Camera
+from meshlos.scene import Piece
 
 MAX_SIDE_PX = 1600
 MAX_PX_PER_MM = 1.5
@@ -11,9 +15,38 @@ MESH_PX = 8  # the lens is evaluated this far apart, and interpolated between
 UNSEEN_GREY = 128
 
 
-def picture_size_px(size_mm: tuple[float, float]) -> tuple[int, int]:
+def table_picture(
+    photos: Sequence[np.ndarray], cameras: Sequence[Camera], size_mm: tuple[float, float], roofed: Sequence[Piece]
+) -> np.ndarray:
+    """The table from the first photo that shows each part, with flat roofs where they are and not where they seem."""
     px_per_mm = min(MAX_PX_PER_MM, MAX_SIDE_PX / max(size_mm))
-    return max(1, round(size_mm[0] * px_per_mm)), max(1, round(size_mm[1] * px_per_mm))
+    size_px = max(1, round(size_mm[0] * px_per_mm)), max(1, round(size_mm[1] * px_per_mm))
+    picture = np.full((size_px[1], size_px[0], 3), UNSEEN_GREY, np.uint8)
+    for pixels, camera in zip(photos[::-1], cameras[::-1], strict=True):
+        ground, reached = from_above(pixels, camera, size_mm, size_px)
+        reached &= ~mask_of([_hidden_by(piece, camera) for piece in roofed], size_mm, size_px)
+        picture[reached] = ground[reached]
+    for piece in sorted(roofed, key=lambda piece: piece.top_mm):
+        roof, reached = from_above(photos[0], cameras[0], size_mm, size_px, piece.top_mm)
+        reached &= mask_of([piece.outline], size_mm, size_px)
+        picture[reached] = roof[reached]
+    return picture
+
+
+def _hidden_by(piece: Piece, camera: Camera) -> shapely.Polygon:
+    foot_mm, (x_mm, y_mm, height_mm) = np.array(piece.footprint_mm), camera.position_mm
+    seeming_mm = (x_mm, y_mm) + (foot_mm - (x_mm, y_mm)) / max(1 - piece.top_mm / height_mm, 0.1)
+    return shapely.multipoints([*foot_mm, *seeming_mm]).convex_hull
+
+
+def mask_of(outlines: Sequence[shapely.Polygon], size_mm: tuple[float, float], size_px: tuple[int, int]) -> np.ndarray:
+    """The pixels of an overhead picture that lie inside any of the outlines."""
+    mask = np.zeros(size_px[::-1], np.uint8)
+    for outline in outlines:
+        cv2.fillPoly(
+            mask, [overhead_px(np.array(outline.exterior.coords), size_mm, size_px).round().astype(np.int32)], 1
+        )
+    return mask.astype(bool)
 
 
 def ground_mm(pixels_px: np.ndarray, size_mm: tuple[float, float], size_px: tuple[int, int]) -> np.ndarray:

@@ -16,6 +16,7 @@ from meshlos.scene.assets import with_mesh
 from meshlos.scene.things import Kind, Piece
 
 SOLID_KINDS = frozenset({"building", "wall", "rock", "dyke", "escarpment", "palisade", "fieldwork"})
+PEAKED_KINDS = frozenset({"hill", "crest", "rock", "wood", "scrub", "brush", "smoke"})
 FLAT_KINDS = frozenset({"field", "marsh", "water", "zone", "ditch", "impact-marker"})
 WALL_THICKNESS_MM, WALL_THICKNESS_SIGMA_MM = 8.0, 1.2
 TALLEST_WALL_MM = 40.0
@@ -24,6 +25,8 @@ CORNER_SIGMA_MM = 0.6  # corners are chipped and walls lean
 STATED_SIGMA_MM = 0.3  # a length read off a ruler
 PLUMB_SIGMAS = 3.5
 SAME_HEIGHT_MM = 6.0
+HOPELESS_SIGMA_MM = 30.0
+SUMMIT_SHARE = 0.125  # of the way across: one standard deviation of how far a summit is from the middle
 
 T = TypeVar("T", ModelTaps, PieceTaps)
 
@@ -132,8 +135,10 @@ def _height(told: PieceTaps, ring: list[_Tap], others: list[_Tap], noise: Noise,
             return noise.around(0.0, 0.0)
         wanted = "its foot below one corner (foot_px)" if ring[0].on_top else "its top above one corner (top_px)"
         raise InputError(f"{told.id}: has no height. Tap {wanted}, or give height_mm.")
-    heights_mm = pooled([_height_by(told.id, tap, ring, noise, doubts) for tap in telling])
-    if sigma_of(heights_mm) > max(0.5 * heights_mm[0], SAME_HEIGHT_MM):
+    heights_mm = pooled([_height_by(told, tap, ring, noise, doubts) for tap in telling])
+    if sigma_of(heights_mm) > HOPELESS_SIGMA_MM:
+        raise InputError(f"{told.id}: its height cannot be seen from so nearly above. Give its height_mm.")
+    if sigma_of(heights_mm) > SAME_HEIGHT_MM:
         doubts.append("the photo shows its height badly: give height_mm, or photograph it at a slant")
     return heights_mm
 
@@ -142,8 +147,11 @@ def _apart(a: _Tap, b: _Tap) -> bool:
     return a.viewpoint is not b.viewpoint
 
 
-def _height_by(name: str, tap: _Tap, ring: list[_Tap], noise: Noise, doubts: list[str]) -> np.ndarray:
+def _height_by(told: PieceTaps, tap: _Tap, ring: list[_Tap], noise: Noise, doubts: list[str]) -> np.ndarray:
     """From the corner that the tap is plumb with; failing that, from where a top's ray crosses the outline."""
+    summit_mm = _summit(tap, ring, noise) if tap.on_top and not ring[0].on_top else None
+    if summit_mm is not None and told.kind in PEAKED_KINDS:  # its top lines up with a corner only by chance
+        return summit_mm
     heights_mm = [_height_if_plumb(tap, corner, noise) for corner in ring]
     misses = [_miss_sigmas(tap, corner, height[0]) for corner, height in zip(ring, heights_mm, strict=True)]
     plumb = [height for height, miss in zip(heights_mm, misses, strict=True) if miss < PLUMB_SIGMAS]
@@ -155,11 +163,11 @@ def _height_by(name: str, tap: _Tap, ring: list[_Tap], noise: Noise, doubts: lis
         return plumb[0]
     if plumb:
         return heights_mm[int(np.argmin(misses))]
-    if tap.on_top and not ring[0].on_top and (summit_mm := _summit(tap, ring, noise)) is not None:
+    if summit_mm is not None:
         doubts.append("its top is not above a corner, so it was taken to be above the middle")
         return summit_mm
     raise InputError(
-        f"{tap.viewpoint.name}: the tap for the {'top' if tap.on_top else 'foot'} of {name} is not straight "
+        f"{tap.viewpoint.name}: the tap for the {'top' if tap.on_top else 'foot'} of {told.id} is not straight "
         f"{'above' if tap.on_top else 'below'} its outline. Tap both ends of one upright edge, or give height_mm."
     )
 
@@ -190,7 +198,7 @@ def _summit(tap: _Tap, ring: list[_Tap], noise: Noise) -> np.ndarray | None:
     if crossing.is_empty:
         return None
     feet_moves_mm = np.mean([corner.ray.at_level(0.0) for corner in ring], axis=0) - feet_mm.centroid.coords[0]
-    return tap.ray.level_over(noise.around(crossing.centroid.coords[0], crossing.length / 5) + feet_moves_mm)
+    return tap.ray.level_over(noise.around(crossing.centroid.coords[0], SUMMIT_SHARE * crossing.length) + feet_moves_mm)
 
 
 def _corners(ring: list[_Tap], others: list[_Tap], height_mm: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def find_rim(
             np.array([base.diameter_mm]) if isinstance(base, Base) else DIAMETERS_MM if base is None else base
         )
         edges = _Edges.around(pixels, camera, near_mm, diameters_mm[-1] / 2, reach_mm)
-        return edges and _round_rim(edges, near_mm, reach_mm, diameters_mm)
+        return _round_rim(edges, near_mm, reach_mm, diameters_mm) if edges else None
     rim_mm = even_rim_mm(base, RIM_POINTS)
     if not (edges := _Edges.around(pixels, camera, near_mm, np.linalg.norm(rim_mm, axis=1).max(), reach_mm)):
         return None

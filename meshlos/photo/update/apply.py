@@ -61,10 +61,11 @@ def update_scene(
     if len(files) > MAX_UPDATE_PHOTOS:
         raise InputError(f"an update takes up to {MAX_UPDATE_PHOTOS} photos, and {len(files)} were given. Give fewer.")
     tapped, ground = taps_by_file(files, taps) if taps else {}, Ground(earlier)
-    registrar, registrations, left_out = Registrar(earlier, ground, setup), [], []
+    registrar, registrations = Registrar(earlier, ground, setup), []
+    left_out: list[str] = []
     for index, file in enumerate(files):
         progress("placing the photos", 0.5 * index / len(files))
-        picture = open_picture(file, setup, tapped.get(file), taps and taps.tap_error_px)
+        picture = open_picture(file, setup, tapped.get(file), taps.tap_error_px if taps else None)
         if registration := registrar.register(picture):
             registrations.append(registration)
         elif file in tapped or len(left_out) == len(files) - 1:

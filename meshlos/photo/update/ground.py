@@ -56,7 +56,7 @@ class Ground:
         return np.maximum(below_mm - shares * (below_mm + 1), 0)
 
     def is_on_table(self, places_mm: np.ndarray) -> np.ndarray:
-        return ((places_mm[..., :2] >= 0) & (places_mm[..., :2] <= self.size_mm)).all(axis=-1)
+        return np.asarray(((places_mm[..., :2] >= 0) & (places_mm[..., :2] <= self.size_mm)).all(axis=-1))
 
     def is_bare(self, places_mm: np.ndarray, clear_mm: float) -> np.ndarray:
         """Whether the picture shows the table itself at (n, 2) places, and for some way round."""

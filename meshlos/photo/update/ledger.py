@@ -13,7 +13,7 @@ from meshlos.errors import InputError
 from meshlos.photo.images import jpeg_bytes
 from meshlos.photo.kept import keep_photo, marker_records, printable
 from meshlos.photo.taps.cameras import lens_notes
-from meshlos.photo.taps.overhead import overhead_px
+from meshlos.photo.taps.overhead import mask_of
 from meshlos.photo.update.ground import Ground
 from meshlos.photo.update.register import Registration
 from meshlos.scene import Capture, Model, Piece, Scene
@@ -137,10 +137,8 @@ class Ledger:
         if ground.picture is None or not left:
             return None
         height, width = ground.picture.shape[:2]
-        ghosts = np.zeros((height, width), np.uint8)
-        for model in left:
-            outline_mm = shapely.get_coordinates(model.outline.buffer(GHOST_MM))
-            cv2.fillPoly(ghosts, [overhead_px(outline_mm, ground.size_mm, (width, height)).round().astype(np.int32)], 1)
+        outlines = [model.outline.buffer(GHOST_MM) for model in left]
+        ghosts = mask_of(outlines, ground.size_mm, (width, height)).astype(np.uint8)
         return store(self._assets, jpeg_bytes(cv2.inpaint(ground.picture, ghosts, 3, cv2.INPAINT_TELEA), 92), "jpg")
 
 

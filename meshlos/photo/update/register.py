@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import cv2
 import numpy as np
@@ -16,7 +15,6 @@ from meshlos.photo.taps.cameras import (
     believed_focal_px,
     clockwise_corners,
     rectangle_corners,
-    starts_with_first_side,
     view_of,
     viewpoint_of,
 )
@@ -31,7 +29,7 @@ PATCH_SIGMA_MM = 0.6
 MAX_QUADS = 24
 CARD_MOVED_MM = 3.0
 LONE_CARD = "placed by one card, which the mat could not confirm: if that card was moved, every place is wrong"
-BY_CORNERS = "placed by the tapped corners, the first taken to be the lower left or upper left of the top view"
+BY_CORNERS = "placed by the tapped corners, the first taken to be the lower left of the top view"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +38,15 @@ class Registration:
     by: str
     cards_mm: dict[int, np.ndarray]  # where the cards in this photo now lie
     warning: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Start:
+    """A camera that needs the mat's word. Without that it may be used only if it has a warning to go with it."""
+
+    viewpoint: Viewpoint
+    by: str
+    warning: str | None
 
 
 class Registrar:
@@ -58,23 +65,25 @@ class Registrar:
         by_cards = self._solved(picture, known, self._cards_mm)
         if by_cards and len(self._unmoved(by_cards.camera, known)) > 1:
             return self._registration(by_cards, "its cards", seen)
-        grey = cv2.cvtColor(picture.pixels, cv2.COLOR_RGB2GRAY)
-        fallback = None
-        for start, by, warning in chain(
-            [(by_cards, "one card", LONE_CARD)] * bool(by_cards), self._by_corners(picture)
-        ):
-            assert start is not None
-            matches = self._mat.matches(grey, start.camera, REACHES_MM[0]) if self._mat else None
-            if matches and (by_mat := self._by_mat(picture, grey, matches)):
-                return self._registration(by_mat, f"{by} and the mat", seen)
-            if not (matches and matches.damning):
-                fallback = fallback or self._registration(start, by, seen, warning)
-        lens = Lens.centred(picture.size_px, believed_focal_px(picture, self._setup)[0])
-        for guess in self._mat.guesses(grey, lens) if self._mat else ():
-            assert self._mat is not None
-            if by_mat := self._by_mat(picture, grey, self._mat.matches(grey, guess, REACHES_MM[0])):
-                return self._registration(by_mat, "the mat", seen)
-        return fallback
+        starts = [_Start(by_cards, "one card", LONE_CARD)] if by_cards else []
+        starts += self._by_corners(picture)
+        if self._mat:
+            grey = cv2.cvtColor(picture.pixels, cv2.COLOR_RGB2GRAY)
+            tried = [(start, self._mat.matches(grey, start.viewpoint.camera, REACHES_MM[0])) for start in starts]
+            for by, matches in self._leads(self._mat, picture, grey, tried):
+                if by_mat := self._by_mat(self._mat, picture, grey, matches):
+                    return self._registration(by_mat, by, seen)
+            starts = [start for start, matches in tried if not matches.damning]
+        return next((self._registration(s.viewpoint, s.by, seen, s.warning) for s in starts if s.warning), None)
+
+    def _leads(
+        self, mat: Mat, picture: Picture, grey: np.ndarray, tried: list[tuple[_Start, Matches]]
+    ) -> Iterator[tuple[str, Matches]]:
+        """First matches of the mat: from each rough camera at hand, and then from the mat's own features."""
+        for start, matches in tried:
+            yield f"{start.by} and the mat", matches
+        for guess in mat.guesses(grey, Lens.centred(picture.size_px, believed_focal_px(picture, self._setup)[0])):
+            yield "the mat", mat.matches(grey, guess, REACHES_MM[0])
 
     def _solved(self, picture: Picture, seen: Sequence[Sighting], known_mm: dict[int, np.ndarray]) -> Viewpoint | None:
         try:
@@ -93,24 +102,22 @@ class Registrar:
             and np.abs(camera.unproject(card.corners_px)[:, :2] - self._cards_mm[card.id]).max() < CARD_MOVED_MM
         ]
 
-    def _by_corners(self, picture: Picture) -> Iterator[tuple[Viewpoint, str, str]]:
-        """Each way round that the table could lie."""
+    def _by_corners(self, picture: Picture) -> Iterator[_Start]:
+        """With the first tap at the origin; and the other ways round, which only the mat could vouch for."""
         if not picture.taps.corners_px:
             return
         tapped = Sighting(RECTANGLE, clockwise_corners(picture), error_px=picture.tap_error_px)
-        in_order = starts_with_first_side(picture, self._size_mm, self._setup, [])
-        for turns in (0, 2, 1, 3) if in_order else (1, 3, 0, 2):
-            corners_mm = np.roll(rectangle_corners(self._size_mm), turns, axis=0)
+        for turns in range(4 if self._mat else 1):
+            corners_mm = np.roll(rectangle_corners(self._size_mm), 1 + turns, axis=0)
             if viewpoint := self._solved(picture, [tapped], {RECTANGLE: corners_mm}):
-                yield viewpoint, "its corners", BY_CORNERS
+                yield _Start(viewpoint, "its corners", None if turns else BY_CORNERS)
 
-    def _by_mat(self, picture: Picture, grey: np.ndarray, matches: Matches) -> Viewpoint | None:
+    def _by_mat(self, mat: Mat, picture: Picture, grey: np.ndarray, matches: Matches) -> Viewpoint | None:
         """A rough camera matches only part of the mat; each round reaches further, and the last must convince."""
-        assert self._mat is not None
         for reach_mm in REACHES_MM[matches.plentiful :]:
             if not (matches.usable and (viewpoint := self._through(picture, matches))):
                 return None
-            matches = self._mat.matches(grey, viewpoint.camera, reach_mm)
+            matches = mat.matches(grey, viewpoint.camera, reach_mm)
         return self._through(picture, matches) if matches.convincing else None
 
     def _through(self, picture: Picture, matches: Matches) -> Viewpoint | None:

@@ -157,7 +157,7 @@ class Tracker:
         return float(self._ground.shows(shot.camera, foot_mm + np.c_[rim_mm, np.full(16, BASE_THICKNESS_MM)]).mean())
 
     def _is_plainly(self, model: Model, spot: Spot) -> bool:
-        return (
+        return bool(
             np.linalg.norm(spot.best.foot_mm - _foot_mm(model)) < NUDGE_MM / 2
             and spot.best.rim.score >= SURE_RIM
             and self._size_cost(model, spot) < 2

@@ -1,7 +1,9 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
+import shapely
 from PIL import ExifTags, Image
 
 from meshlos.comparison.bench import Bench
@@ -136,6 +138,33 @@ def test_each_way_of_tapping_a_piece(files, way):
     }[way]
     found = measured(files["south"], models=[finger.model(M1), finger.model(M3)], terrain=[piece])
     assert misses_mm(found)[piece["id"]] < found.terrain[0].error_mm < 10
+
+
+def test_a_hill_by_its_summit_with_a_model_on_it_and_a_flat_pond(files):
+    finger, angles = Finger("south"), np.arange(7) * 2 * np.pi / 7
+    ring_mm = np.c_[60 * np.cos(angles), 45 * np.sin(angles)]
+    hill = {
+        "id": "H",
+        "kind": "hill",
+        "foot_px": finger.at(np.add(ring_mm, (340, 200))),
+        "top_px": finger.at([(340, 200)], 35),
+    }
+    pond = {"id": "P", "kind": "water", "foot_px": finger.at(np.add(ring_mm, (120, 120)))}
+    climber = {"id": "M1", "base_px": finger.at((345, 205), 33.5), "height_mm": 35}
+    found = measured(files["south"], models=[climber], terrain=[hill, pond])
+    assert [piece.height_mm for piece in found.terrain] == [pytest.approx(35, abs=5), 0]
+    assert found.piece("P").outline.area == pytest.approx(shapely.polygons(ring_mm).area, rel=0.05)
+    assert "on the slope of H" in found.model("M1").doubts[0]
+    assert abs(found.model("M1").elevation_mm - 30) < found.model("M1").error_mm
+
+
+def test_a_height_that_cannot_be_seen_is_asked_for(files):
+    finger, below_mm = Finger("above"), CAMERAS["above"].position_mm[:2]
+    ends_mm = np.add(below_mm, [(12, 0), (12, 100)])
+    with pytest.raises(InputError, match="Give its height_mm"):
+        measured(
+            files["above"], terrain=[{"id": "T", "foot_px": finger.at(ends_mm), "top_px": finger.at(ends_mm[:1], 90)}]
+        )
 
 
 def test_a_second_photo_measures_an_elevation_that_nobody_gave(files):
@@ -298,3 +327,15 @@ def test_without_cards_the_corners_are_needed_and_must_fit_the_size(files):
         measured(files["south"], NO_CARDS, **ONE)
     with pytest.raises(CaptureError, match="no camera would see a rectangle of 914 x 457"):
         measured(files["south"], NO_CARDS, corners_px=SOUTH.board(), rectangle_mm="36x18in", **ONE)
+
+
+def test_the_sample_gives_its_true_measures(run, tmp_path):
+    sample = Path(__file__).parents[3] / "samples/dispute"
+    assert run("photos", sample, "--taps", sample / "taps.json", "-o", tmp_path).exit_code == 0
+    found = load(tmp_path)
+    assert np.linalg.norm(np.subtract(found.model("M1").position_mm, found.model("M2").position_mm)) == pytest.approx(
+        325, abs=2
+    )
+    assert [piece.height_mm for piece in found.terrain] == pytest.approx([62, 24], abs=2)
+    assert found.model("M3").elevation_mm == found.piece("T1").height_mm
+    assert found.capture.simulated

@@ -151,7 +151,7 @@ def test_taps_and_corners_update_a_typed_scene(fresh):
     finger = Finger("south")
     typed = FIRST.but(models=(M1.but(mesh=None, name="Ann"),), terrain=FIRST.terrain[:1])
     models = [finger.model(SECOND.model("M2"), id="ann"), finger.model(M3, id="ogre")]
-    corners_px = np.roll(finger.board(), 1, axis=0).tolist()
+    corners_px = finger.board()
     taps = Taps(photos=[{"corners_px": corners_px, "models": models, "terrain": [finger.roof(FIRST.terrain[1])]}])
     scene = update_scene(typed.but(models=(typed.models[0].but(base=M2.base),)), [fresh["south"]], taps)
     assert scene.model("M1").position_mm == pytest.approx(SECOND.model("M2").position_mm, abs=3)
