@@ -1,6 +1,6 @@
 """meshlos scan: a mesh or point cloud becomes a scene."""
 
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import click
@@ -8,7 +8,7 @@ import click
 from meshlos.cli.console import progress_bar
 from meshlos.cli.new_scene import force_option, output_option, protect_corrections, write_new_scene
 from meshlos.errors import CaptureError
-from meshlos.scene import load
+from meshlos.scene import Scene, load
 from meshlos.scene.storage import scene_file
 
 
@@ -36,8 +36,6 @@ def command(
     FILE is a mesh or a point cloud, as a scanning app exports it.
     """
     from meshlos.scanning import scan
-    from meshlos.scene.carry import carry_over
-    from meshlos.scene.locking import sole_writer
 
     protect_corrections(output, force=force, onto=onto)
     if onto is not None:
@@ -45,9 +43,23 @@ def command(
     with progress_bar() as progress:
         scene = scan(file, table=table, units=units, up=up, silhouettes=silhouettes, progress=progress)
     # The app may have saved a correction meanwhile, so the folder is looked at again.
-    with sole_writer(scene_file(output)) if scene_file(output).exists() else nullcontext():
+    with _holding(scene_file(output)):
         protect_corrections(output, force=force, onto=onto)
-        try:
-            write_new_scene(scene if onto is None else carry_over(load(onto), scene), output)
-        except CaptureError as error:
-            raise CaptureError(f"{file}: {error}") from None
+        write_new_scene(scene if onto is None else _laid_on(onto, scene), output)
+
+
+def _holding(file: Path) -> AbstractContextManager[None]:
+    if not file.exists():
+        return nullcontext()
+    from meshlos.scene.locking import sole_writer
+
+    return sole_writer(file)
+
+
+def _laid_on(onto: Path, fresh: Scene) -> Scene:
+    from meshlos.scene.carry import carry_over
+
+    try:
+        return carry_over(load(onto), fresh)
+    except CaptureError as error:
+        raise CaptureError(f"{onto}: {error}") from None

@@ -117,13 +117,32 @@ def _outermost(places: np.ndarray) -> np.ndarray:
 
 def _edge_marks(rectangle: Rectangle, side: int, border: Patches, ground: Ground) -> np.ndarray:
     """Points on the table's side, since the corner above is rounded off. Failing those, its last ground."""
-    places, z_mm = rectangle.local(border.points, side), border.points[:, 2]
-    near = np.abs(places[:, 0] - rectangle.reach[side]) < 3 * ground.raster.cell
-    top = np.flatnonzero(near & (np.abs(z_mm) < 2 * ground.gate_mm) & (np.abs(border.normals[:, 2]) > FLAT))
+    places, z_mm, cell_mm = rectangle.local(border.points, side), border.points[:, 2], ground.raster.cell
+    out_mm = places[:, 0] - rectangle.reach[side]
+    shallow = (np.abs(out_mm) < 3 * cell_mm) & (z_mm > -SKIRT_CELLS * cell_mm) & (z_mm < 2 * ground.gate_mm)
+    flat = shallow & (np.abs(border.normals[:, 2]) > FLAT)
+    if border.areas[flat & (out_mm > cell_mm)].sum() > 0.5 * border.areas[flat & (out_mm < -cell_mm)].sum():
+        return step_marks(rectangle, side, border.points[flat], z_mm[flat, None], cell_mm)  # a thin board on a table
+    top = np.flatnonzero(flat & (z_mm > -2 * ground.gate_mm))
     last = top[_outermost(places[top])]
-    outward = np.abs(rectangle.local(border.normals, side)[:, 0]) > FLAT
-    skirt = places[near & outward & (z_mm < -ground.gate_mm) & (z_mm > -SKIRT_CELLS * ground.raster.cell)]
+    skirt = places[shallow & (z_mm < -ground.gate_mm) & (np.abs(rectangle.local(border.normals, side)[:, 0]) > FLAT)]
     if len(_outermost(skirt)) > STRAIGHT_SHARE * len(last):
         return skirt
     # The last of randomly strewn patches falls short of the edge by about its own area, spread along the stretch.
     return places[last] + np.outer(border.areas[last] / STRETCH_MM, [1, 0])
+
+
+def step_marks(rectangle: Rectangle, side: int, points: np.ndarray, looks: np.ndarray, cell_mm: float) -> np.ndarray:
+    """In each stretch of a side, the place at which the (n, k) look of points inside best gives way to that outside."""
+    out, along = rectangle.local(points, side).T
+    reach = np.roll(rectangle.reach, -side)
+    near = np.flatnonzero((np.abs(out - reach[0]) < 3 * cell_mm) & (along < reach[1]) & (along > -reach[3]))
+    near = near[np.argsort(out[near])]
+    stretches, marks = np.floor(along[near] / STRETCH_MM), []
+    for members in (near[stretches == stretch] for stretch in np.unique(stretches)):
+        within, beyond = members[out[members] < reach[0] - cell_mm], members[out[members] > reach[0] + cell_mm]
+        if len(within) and len(beyond):
+            inner, outer = looks[within].mean(axis=0), looks[beyond].mean(axis=0)
+            last = np.cumsum(np.sign((looks[members] - (inner + outer) / 2) @ (inner - outer))).argmax()
+            marks.append((out[members[last : last + 2]].mean(), along[members].mean()))
+    return np.reshape(marks, (-1, 2))

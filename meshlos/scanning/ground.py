@@ -9,13 +9,12 @@ from scipy import ndimage
 from meshlos.scanning.patches import ROOF, Patches
 from meshlos.scanning.raster import Raster
 from meshlos.surface.quality import spread_of
-from meshlos.surface.topology import groups
 
 FLAT = np.cos(np.radians(35))
 BAND_MM = (-14.0, 40.0)  # about the table's plane: its bow, and a board that lies on it
 KNOT_MM = 110.0
 STIFFNESS = 0.004  # against changes of curvature, so an even bow costs nothing
-MIN_STEP_MM = 0.3  # between neighbouring cells: less than this never parts two terraces
+MIN_STEP_MM = 0.4  # across two cells: less than this never parts two terraces
 MIN_GATE_MM = 0.5
 
 
@@ -25,7 +24,8 @@ class Terraces:
 
     raster: Raster
     heights_mm: np.ndarray
-    labels: np.ndarray  # 0 where nothing is flat; 1 is the largest terrace
+    seen: np.ndarray  # the cells that have a height
+    labels: np.ndarray  # 1 is the largest terrace, and 0 is none
     covered: np.ndarray  # the cells with the table or the top of a thing in them
 
     @cached_property
@@ -55,15 +55,21 @@ def find_terraces(patches: Patches, raster: Raster) -> Terraces:
     flat[flat] = _in_top_layer(everywhere[flat], z_mm[flat], covered.size)
     index, areas = everywhere[flat], patches.areas[flat]
     heights_mm, seen = raster.mean(index, z_mm[flat], areas), raster.total(index, areas) > 0
-    cells = np.arange(seen.size).reshape(seen.shape)
-    first, second = np.r_[cells[1:].ravel(), cells[:, 1:].ravel()], np.r_[cells[:-1].ravel(), cells[:, :-1].ravel()]
-    both = seen.ravel()[first] & seen.ravel()[second]
-    first, second = first[both], second[both]
-    steps_mm = np.abs(heights_mm.ravel()[first] - heights_mm.ravel()[second])
-    smooth = steps_mm < max(MIN_STEP_MM, 2.5 * spread_of(steps_mm))
-    labels = groups(seen.size, first[smooth], second[smooth])
-    ranks = np.argsort(np.argsort(-np.bincount(labels, seen.ravel()), kind="stable")) + 1
-    return Terraces(raster, heights_mm, np.where(seen, ranks[labels].reshape(seen.shape), 0), covered)
+    labels = ndimage.label(seen & ~_at_a_step(heights_mm, seen))[0]
+    ranks = np.r_[0, np.argsort(np.argsort(-np.bincount(labels.ravel())[1:], kind="stable")) + 1]
+    return Terraces(raster, heights_mm, seen, ranks[labels], covered)
+
+
+def _at_a_step(heights_mm: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Judged over a few cells each way, so that a low step which blur has spread out still parts two terraces."""
+    counts = ndimage.uniform_filter(seen.astype(float), 3)
+    smooth_mm = ndimage.uniform_filter(heights_mm, 3) / np.maximum(counts, 1e-9)
+    filled_mm = smooth_mm[
+        tuple(ndimage.distance_transform_edt(counts < 0.05, return_distances=False, return_indices=True))
+    ]
+    steps_mm = [ndimage.correlate1d(filled_mm, [-1, 0, 1], axis, mode="nearest") for axis in range(2)]
+    steps_mm = [step_mm - np.median(step_mm[seen]) for step_mm in steps_mm] if seen.any() else steps_mm
+    return np.hypot(*steps_mm) > max(MIN_STEP_MM, 4 * max(spread_of(step_mm[seen]) for step_mm in steps_mm))
 
 
 def _in_top_layer(index: np.ndarray, z_mm: np.ndarray, cells: int) -> np.ndarray:
@@ -76,7 +82,7 @@ def _in_top_layer(index: np.ndarray, z_mm: np.ndarray, cells: int) -> np.ndarray
 
 def fit_ground(terraces: Terraces, seed: np.ndarray) -> Ground:
     """Fit the sheet to the seed cells, then let it spread to whatever it meets without a step."""
-    sheet, heights_mm, seen = _Sheet(terraces.raster), terraces.heights_mm, terraces.labels > 0
+    sheet, heights_mm, seen = _Sheet(terraces.raster), terraces.heights_mm, terraces.seen
     weights, gate_mm = seed.astype(float), 0.0
     for stiffness in (1e3, 1e3, 1e3, 1e2, 10, 3, 1, 1, 1, 1):
         fitted_mm = sheet.fit(heights_mm, weights, stiffness * STIFFNESS)
@@ -84,7 +90,11 @@ def fit_ground(terraces: Terraces, seed: np.ndarray) -> Ground:
         gate_mm = max(MIN_GATE_MM, 3.5 * spread_of(off_mm[seed]))
         # Things stand on the table and not under it, so a cell that is too high is doubted sooner.
         reach_mm = np.where(off_mm > 0, gate_mm, 1.5 * gate_mm)
-        weights = (seed if stiffness > 10 else seen) * np.maximum(1 - (off_mm / reach_mm) ** 2, 0) ** 2
+        # A terrace joins as a whole, or the sheet would creep down a blurred step and on to the next.
+        joins = np.abs(np.bincount(terraces.labels.ravel(), off_mm.ravel())) < gate_mm * terraces.sizes
+        weights = (seed | (joins[terraces.labels] & (terraces.labels > 0) & (stiffness <= 10))) * np.maximum(
+            1 - (off_mm / reach_mm) ** 2, 0
+        ) ** 2
     return Ground(
         terraces.raster, fitted_mm, _joined_to(seed, seen & (np.abs(off_mm) < gate_mm), terraces.covered), gate_mm
     )

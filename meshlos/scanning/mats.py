@@ -7,17 +7,20 @@ import numpy as np
 from scipy import ndimage
 
 from meshlos.geometry.plane import turned
-from meshlos.scanning.edges import STRETCH_MM, Rectangle, likeliest_turn_deg, through_marks
+from meshlos.scanning.edges import Rectangle, likeliest_turn_deg, step_marks, through_marks
 from meshlos.scanning.ground import FLAT, Ground
 from meshlos.scanning.patches import Patches
 from meshlos.scanning.raster import Raster
+from meshlos.surface.quality import spread_of
+from meshlos.surface.topology import lengths
 
 SHAPE_SLACK = 0.025  # between the ratios of the sides
 SIZE_SLACK = 0.06  # of a scan whose unit is known
 MIN_MAT_SHARE = 0.12  # of the table
 THICKEST_MM = 5.0
+RUN_CELLS = 5  # an edge runs on this far, where grain and noise do not
 LINES = 8  # the strongest edges tried along each axis
-MIN_SUPPORT = 0.7  # the share of each side along which the edge must show
+MIN_SUPPORT = 0.8  # the share of each side along which the edge must show
 COLOUR_STEP = 12.0  # of 255: about the least change of colour that marks an edge
 MIN_HEIGHT_STEP_MM = 0.4
 
@@ -40,16 +43,19 @@ class _Steps:
 
     change: np.ndarray  # (across, along, channels)
     known: np.ndarray  # (across, along) bool
+    striking: float  # a change that the ground's own pattern seldom makes
 
     @classmethod
     def of(cls, looks: np.ndarray, seen: np.ndarray) -> "_Steps":
         change, known = np.zeros_like(looks), np.zeros_like(seen)
         known[1:-1] = seen[2:] & seen[:-2]
         change[1:-1] = looks[2:] - looks[:-2]
-        return cls(change * known[..., None], known)
+        change = ndimage.uniform_filter1d(change * known[..., None], RUN_CELLS, axis=1)
+        return cls(change, known, max(1.0, 2 * spread_of(lengths(change[known]))))
 
     def lines(self) -> list[int]:
-        strength = np.linalg.norm(self.change.sum(axis=1), axis=1)
+        strength = np.minimum(np.linalg.norm(self.change, axis=2), 2 * self.striking).sum(axis=1)
+        strength = strength + lengths(self.change.sum(axis=1))
         peaks = np.flatnonzero((strength == ndimage.maximum_filter1d(strength, 5)) & (strength > 0))
         return sorted(peaks[np.argsort(-strength[peaks])[:LINES]])
 
@@ -57,7 +63,8 @@ class _Steps:
         change = self.change[line, start:end][self.known[line, start:end]]
         if len(change) < 0.3 * (end - start) or not (size := np.linalg.norm(mean := change.mean(axis=0))):
             return 0.0
-        return float(np.mean(change @ mean / size > max(1.0, size / 4)))
+        # The colours of a printed mat vary along its edge, so a large change counts whichever way it goes.
+        return float(np.mean((change @ mean / size > max(1.0, size / 4)) | (lengths(change) > self.striking)))
 
 
 def find_mat(table: Rectangle, ground: Ground, patches: Patches, wanted: Wanted) -> Rectangle | None:
@@ -69,7 +76,7 @@ def find_mat(table: Rectangle, ground: Ground, patches: Patches, wanted: Wanted)
         looks = np.c_[looks, top.colours / COLOUR_STEP]
     for turn_deg in (table.turn_deg, _turn_of_edges(top, looks, ground.raster)):
         if rough := _best_rectangle(top, looks, turn_deg, table, wanted, ground.raster.cell):
-            marks = [_step_marks(rough, side, top, looks, ground.raster.cell) for side in range(4)]
+            marks = [step_marks(rough, side, top.points, looks, ground.raster.cell) for side in range(4)]
             return through_marks(rough, marks)
     return None
 
@@ -90,43 +97,20 @@ def _turn_of_edges(top: Patches, looks: np.ndarray, raster: Raster) -> float:
 def _best_rectangle(
     top: Patches, looks: np.ndarray, turn_deg: float, table: Rectangle, wanted: Wanted, cell_mm: float
 ) -> Rectangle | None:
-    """The largest of the right size whose every side shows, or is flush with the table's own."""
+    """Of the right size, with each side showing or flush with the table's own. The more that show, the better."""
     places = turned(top.points[:, :2], -turn_deg)
     raster = Raster.over(places.min(axis=0), places.max(axis=0), cell_mm)
     steps = _steps(places, top.areas, looks, raster)
     flush = [(0, cells - 1) if turn_deg == table.turn_deg else () for cells in raster.shape]
     spans = [combinations(sorted({*steps[k].lines(), *flush[k]}), 2) for k in range(2)]
-    found = []
+    found = {}
     for ends in product(*spans):
         low, high = raster.corner + (np.transpose(ends) + 0.5) * cell_mm
         if wanted.fits(high - low) and (high - low).prod() > MIN_MAT_SHARE * table.size.prod():
             sides = [(k, ends[k][end]) for end in (1, 0) for k in range(2)]
             inner = np.array([line not in flush[k] for k, line in sides])
             supports = [steps[k].support(line, *ends[1 - k]) for k, line in sides if line not in flush[k]]
-            if supports and min(supports) >= MIN_SUPPORT:
-                found.append(Rectangle(turn_deg, np.where(inner, np.r_[high, -low], table.reach)))
-    return max(found, key=lambda rectangle: rectangle.size.prod(), default=None)
-
-
-def _step_marks(mat: Rectangle, side: int, top: Patches, looks: np.ndarray, cell_mm: float) -> np.ndarray:
-    """In each stretch of a side, the place at which one look best gives way to the other."""
-    out, along = mat.local(top.points, side).T
-    near = (
-        (np.abs(out - mat.reach[side]) < 3 * cell_mm)
-        & (along < mat.reach[(side + 1) % 4])
-        & (along > -mat.reach[side - 1])
-    )
-    out, along, looks = out[near], along[near], looks[near]
-    within, beyond = out < mat.reach[side] - cell_mm, out > mat.reach[side] + cell_mm
-    if not (within.any() and beyond.any()):
-        return np.zeros((0, 2))
-    mat_look, table_look = looks[within].mean(axis=0), looks[beyond].mean(axis=0)
-    votes = np.sign((looks - (mat_look + table_look) / 2) @ (mat_look - table_look))
-    stretches, marks = np.floor(along / STRETCH_MM), []
-    for stretch in np.unique(stretches):
-        members = np.flatnonzero(stretches == stretch)
-        members = members[np.argsort(out[members])]
-        last = np.cumsum(votes[members]).argmax()
-        if 0 < last < len(members) - 1:
-            marks.append((out[members[last : last + 2]].mean(), along[members].mean()))
-    return np.reshape(marks, (-1, 2))
+            if len(supports) >= (1 if wanted.to_scale else 2) and min(supports) >= MIN_SUPPORT:
+                rank = (len(supports), (high - low).prod())
+                found[rank] = Rectangle(turn_deg, np.where(inner, np.r_[high, -low], table.reach))
+    return found[max(found)] if found else None

@@ -5,7 +5,7 @@ from scipy.spatial import Delaunay
 
 from meshlos.geometry.mesh import Mesh
 from meshlos.scanning.patches import Frame
-from meshlos.surface.topology import area_vectors, at_corners, open_edges, parts
+from meshlos.surface.topology import area_vectors, at_corners, lengths, open_edges, parts
 
 JUMP_EDGES = 3.3  # times the usual: a longer edge leaps from a thing to what lies behind it
 STRAY_MM2 = 500.0  # a smaller scrap in mid-air is a false match, which depth cameras make at edges
@@ -24,7 +24,7 @@ def one_view_surface(points_mm: np.ndarray, eye_mm: np.ndarray, ground_mm: float
     joined = longest_mm < JUMP_EDGES * np.median(longest_mm if on_table.all() else longest_mm[~on_table])
     things = faces[joined & ~on_table]
     labels = parts(things, len(points_mm))
-    areas_mm2 = np.bincount(labels, np.linalg.norm(area_vectors(Mesh.observed(points_mm, things)), axis=1))
+    areas_mm2 = np.bincount(labels, lengths(area_vectors(Mesh.observed(points_mm, things))))
     grounded = np.bincount(labels, at_corners(points_mm[:, 2], things).min(axis=0) < ground_mm) > 0
     things = things[(grounded | (areas_mm2 > STRAY_MM2))[labels]]
     return _curtained(Mesh.observed(points_mm, np.r_[faces[on_table], things].astype(np.int32)), ground_mm)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from meshlos.geometry.mesh import Mesh
-from meshlos.surface.topology import area_vectors
+from meshlos.surface.topology import area_vectors, lengths
 
 ROOF = 0.4  # a normal that rises this much is no wall's
 MAX_EXTRA_PATCHES = 3_000_000
@@ -69,7 +69,7 @@ def in_box(points: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
 def drawn_from(mesh: Mesh, count: int) -> Patches:
     """About `count` patches. Half are shared out by area and half by detail, so a table in a big room gets its due."""
     vectors = area_vectors(mesh)
-    areas = np.linalg.norm(vectors, axis=1).astype(float)
+    areas = lengths(vectors).astype(float)
     if not areas.any():
         return Patches.none()
     shares = (areas / areas.sum() + (areas > 0) / np.count_nonzero(areas)) * (count / 2)
@@ -81,7 +81,7 @@ def drawn_from(mesh: Mesh, count: int) -> Patches:
 def covering(mesh: Mesh, spacing: float) -> Patches:
     """A patch for each face, and several for a face wider than the spacing."""
     vectors = area_vectors(mesh)
-    areas = np.linalg.norm(vectors, axis=1)
+    areas = lengths(vectors)
     counts = np.ceil(areas / spacing**2)
     counts = np.ceil(counts / max(1.0, (counts.sum() - len(counts)) / MAX_EXTRA_PATCHES)).astype(int)
     faces = np.repeat(np.arange(len(counts)), counts)

@@ -17,7 +17,6 @@ from meshlos.scanning.levelling import Levelled, level
 from meshlos.scanning.placement import Hints
 from meshlos.scanning.scale import UNIT_NAMES, base_check
 from meshlos.scene import Scene
-from meshlos.scene.carry import carry_over
 from meshlos.scene.storage import as_measured
 
 AXES = ("x", "y", "z")
@@ -46,6 +45,8 @@ def scan(
     )
     scene = as_measured(_with_scale_checked(found))
     if onto is not None:
+        from meshlos.scene.carry import carry_over  # its solver is slow to import
+
         progress("Matching the earlier scene", 0.95)
         with _naming(path):
             scene = carry_over(onto, scene)

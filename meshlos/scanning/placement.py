@@ -100,7 +100,13 @@ def _cornered(area: Area, patches: Patches, size_mm: np.ndarray, scale: float) -
     axes = np.eye(3)
     axes[:2, :2] = rotation(-rectangle.turn_deg)
     corner = rectangle.corner + (rectangle.size - size_mm / scale) / 2 @ axes[:2, :2]
-    return Frame(np.r_[corner, np.median(area.ground.heights_mm[area.ground.bare])], axes, scale)
+    # The plane that led here may have run through both a board and the table under it.
+    places = area.ground.raster.centres(area.ground.bare)
+    *slopes, height = np.linalg.lstsq(np.c_[places, np.ones(len(places))], area.ground.heights_mm[area.ground.bare])[0]
+    axes[:2, 2] = axes[:2, :2] @ slopes
+    axes[2] = np.cross(axes[0], axes[1])
+    left, _, right = np.linalg.svd(axes)
+    return Frame(np.r_[corner, height + corner @ slopes], left @ right, scale)
 
 
 def _centre_of_things(area: Area, patches: Patches) -> np.ndarray:
@@ -118,6 +124,8 @@ def _ground_within(area: Area, patches: Patches, table_from_nominal: Frame) -> G
     """Fitted again at the true scale, free of whatever lies round the playing area."""
     inside = patches.select(area.rectangle.contains(patches.points, -area.ground.raster.cell / 2))
     terraces = terraces_under(inside.moved(table_from_nominal))
+    if not terraces.labels.any():
+        raise CaptureError(NOT_FLAT)
     return fit_ground(terraces, terraces.labels == 1)
 
 

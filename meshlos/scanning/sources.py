@@ -11,13 +11,13 @@ from meshlos.geometry.mesh import Mesh
 from meshlos.scanning.clouds import Cloud
 from meshlos.scanning.crust import crust
 from meshlos.scanning.one_view import one_view_surface
-from meshlos.scanning.patches import Frame, Patches, covering, drawn_from
+from meshlos.scanning.patches import Frame, Patches, covering, drawn_from, in_box
 from meshlos.scanning.placement import NOT_FLAT, Box, Placement
 from meshlos.surface.crop import reach_of
 from meshlos.surface.quality import MIN_GROUND_MM, spread_of
 from meshlos.surface.topology import at_corners, weld
 
-SAMPLE_PATCHES = 60_000
+SAMPLE_PATCHES = 50_000
 PATCH_MM = 3.0
 FINEST_VOXEL_MM = 0.9  # finer detail costs time and changes no call
 MAX_MESHED_POINTS = 300_000
@@ -46,21 +46,24 @@ class MeshSource:
         return drawn_from(self.mesh, SAMPLE_PATCHES)
 
     def patches_in(self, frame: Frame, box: Box) -> Patches:
-        return covering(self._part_in(frame, box), PATCH_MM).within(*box)
+        mesh, near = self._near(frame, box)
+        part = Mesh.observed(mesh.vertices_mm, mesh.faces.take(near, axis=0), mesh.colours)
+        return covering(part, PATCH_MM).within(*box)
 
     def on_table(self, placement: Placement) -> tuple[Mesh, float]:
-        mesh = weld(self._part_in(placement.table_from_scan, reach_of(placement.size_mm)))
+        mesh, near = self._near(placement.table_from_scan, reach_of(placement.size_mm))
+        mesh = weld(mesh.select(near))
         faces = mesh.faces[:, ::-1] if placement.inside_out else mesh.faces
         vertices_mm = placement.ground.flatten(mesh.vertices_mm)
         return replace(mesh, vertices_mm=vertices_mm, faces=faces), _noise_mm(vertices_mm, placement)
 
-    def _part_in(self, frame: Frame, box: Box) -> Mesh:
-        """The faces that may reach into the box."""
+    def _near(self, frame: Frame, box: Box) -> tuple[Mesh, np.ndarray]:
+        """The mesh in a frame, and the indices of the faces that may reach into a box there."""
         mesh = self.mesh.with_vertices(frame.apply(self.mesh.vertices_mm))
         beyond = np.zeros(len(mesh.vertices_mm), np.uint8)  # a bit for each wall of the box
         for k, column in enumerate(mesh.vertices_mm.T):
             beyond |= (column < box[0][k]).view(np.uint8) << k | (column > box[1][k]).view(np.uint8) << k + 3
-        return mesh.select(np.bitwise_and.reduce(at_corners(beyond, mesh.faces)) == 0)
+        return mesh, np.flatnonzero(np.bitwise_and.reduce(at_corners(beyond, mesh.faces)) == 0)
 
 
 @dataclass(frozen=True)
@@ -97,8 +100,8 @@ class CloudSource:
 def _noise_mm(points_mm: np.ndarray, placement: Placement) -> float:
     """How far the bare table's points scatter about it."""
     ground = placement.ground
-    bare = ground.bare.ravel()[ground.raster.index(points_mm)] & (np.abs(points_mm[:, 2]) < 6 * ground.gate_mm)
-    return spread_of(points_mm[bare, 2])
+    low = in_box(points_mm, np.array([0, 0, -6 * ground.gate_mm]), np.array([*placement.size_mm, 6 * ground.gate_mm]))
+    return spread_of(points_mm[low & ground.bare.ravel()[ground.raster.index(points_mm)], 2])
 
 
 def _cleaned(cloud: Cloud, noise_mm: float) -> Cloud:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from meshlos.geometry.mesh import Mesh
-from meshlos.surface.topology import area_vectors, at_corners, parts
+from meshlos.surface.topology import area_vectors, at_corners, lengths, parts
 
 OVERHANG_MM = 40.0  # how far a spear or an eave may reach past the edge
 DEEPEST_MM = 40.0  # a trench cut into the board
@@ -36,7 +36,7 @@ def crop(mesh: Mesh, size_mm: tuple[float, float], ground_mm: float, rim_mm: flo
 
 def _of_the_game(raised: Mesh, inset_mm: np.ndarray, low_mm: np.ndarray, high_mm: np.ndarray) -> np.ndarray:
     """A thing that stands mostly on the table is kept whole. One that only leans over the edge is the room."""
-    labels, areas_mm2 = parts(raised.faces, len(raised.vertices_mm)), np.linalg.norm(area_vectors(raised), axis=1)
+    labels, areas_mm2 = parts(raised.faces, len(raised.vertices_mm)), lengths(area_vectors(raised))
     share = (np.bincount(labels, areas_mm2 * (inset_mm > 0)) / np.maximum(np.bincount(labels, areas_mm2), 1e-9))[labels]
     standing = _any_in_part(labels, low_mm < HOVER_MM)
     more_than_a_lip = _any_in_part(labels, (high_mm > LIP_MM) | (inset_mm > OVERHANG_MM))

@@ -10,6 +10,7 @@ from meshlos.surface.topology import open_edges
 
 EXACT_CORNERS = 40  # the least area takes cubic time, so longer loops are first cut at their necks
 NECK_CORNERS = 160  # how many corners of a long loop are tried as the ends of a neck
+BATCH_LENGTHS = (3, 4, 6, 9, 14, 20, 28, EXACT_CORNERS)
 BATCH_LOOPS = 2_000
 CHORD_WEIGHT = 0.02  # among films of equal area, as over a flat hole, this prefers short chords
 
@@ -20,12 +21,14 @@ def close_holes(mesh: Mesh, ground_mm: float = 1.0) -> Mesh:
     Whatever is lower than `ground_mm` lies on the table. A film follows the table where its rim does, and nothing is
     laid under the mesh: neither its outer edge nor the feet of things are holes.
     """
-    points_mm = mesh.vertices_mm.astype(float)
+    points_mm = np.asarray(mesh.vertices_mm, float)
     by_length: defaultdict[int, list[np.ndarray]] = defaultdict(list)
     for rim in _loops(open_edges(mesh.faces)[:, ::-1]):
         for arch in _parted_at_ground(rim, points_mm, ground_mm):
             for loop in _cut_at_necks(arch, points_mm):
-                by_length[len(loop)].append(loop)
+                # Few batches are quicker than many, so a loop repeats its last corner up to the next length.
+                length = next(length for length in BATCH_LENGTHS if length >= len(loop))
+                by_length[length].append(loop.take(np.arange(length), mode="clip"))
     films = [
         _least_films(np.array(loops[first : first + BATCH_LOOPS]), points_mm)
         for loops in by_length.values()
@@ -114,4 +117,5 @@ def _unfolded(loops: np.ndarray, apexes: np.ndarray) -> np.ndarray:
         triangles.append(np.c_[loops[which, first], loops[which, apex], loops[which, last]])
         which, first, last = np.tile(which, 2), np.r_[first, apex], np.r_[apex, last]
         which, first, last = (column[last - first > 1] for column in (which, first, last))
-    return np.concatenate(triangles)
+    faces = np.concatenate(triangles)
+    return faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from meshlos.geometry.mesh import Mesh
-from meshlos.surface.topology import area_vectors
+from meshlos.surface.topology import area_vectors, at_corners, lengths
 
 SIGMA_PER_MAD = 1.4826
 CURVED = 0.97  # the faces round a vertex agree less than this where the surface bends
@@ -44,10 +44,9 @@ def spread_of(values: np.ndarray) -> float:
 
 def _spacing_at_detail_mm(mesh: Mesh, ground_mm: float) -> float:
     """Apps thin a mesh out where it is flat, so only its curved parts tell how fine the capture was."""
-    vectors, count = area_vectors(mesh) * ~mesh.unseen[:, None], len(mesh.vertices_mm)
-    columns = (*vectors.T, np.linalg.norm(vectors, axis=1))
-    *sums, areas = (sum(np.bincount(corner, column, count) for corner in mesh.faces.T) for column in columns)
-    raised = (mesh.vertices_mm[:, 2] > 2 * ground_mm) & (areas > 0)
-    curved = raised & (np.linalg.norm(sums, axis=0) < CURVED * areas)
-    telling = curved if curved.sum() >= 8 else areas > 0
-    return float(np.sqrt(np.median(areas[telling]) / 3))
+    raised = ~mesh.unseen & (at_corners(mesh.vertices_mm[:, 2], mesh.faces).max(axis=0) > 2 * ground_mm)
+    things = mesh.select(np.flatnonzero(raised if raised.any() else ~mesh.unseen))
+    vectors, corners = area_vectors(things), things.faces.T.ravel().astype(np.intp)
+    *sums, areas = (np.bincount(corners, np.tile(column, 3)) for column in (*vectors.T, lengths(vectors)))
+    curved = (things.vertices_mm[:, 2] > 2 * ground_mm) & (np.linalg.norm(sums, axis=0) < CURVED * areas)
+    return float(np.sqrt(np.median(areas[curved] if curved.sum() >= 8 else areas) / 3))

@@ -14,8 +14,14 @@ MAX_SEAM_MM = 0.15
 
 def area_vectors(mesh: Mesh) -> np.ndarray:
     """(m, 3) each face's outward normal, as long as its area."""
-    first, second, third = (mesh.vertices_mm.take(mesh.faces[:, k], axis=0) for k in range(3))
-    return np.cross(second - first, third - first) / 2
+    corners = np.ascontiguousarray(mesh.faces.T, np.intp)  # long rows are several times quicker than rows of three
+    x, y, z = (np.diff(column.take(corners), axis=0) for column in np.ascontiguousarray(mesh.vertices_mm.T))
+    return np.stack([y[0] * z[1] - z[0] * y[1], z[0] * x[1] - x[0] * z[1], x[0] * y[1] - y[0] * x[1]], axis=1) / 2
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """(n,) of (n, 3) vectors."""
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
 
 
 def at_corners(values: np.ndarray, faces: np.ndarray) -> np.ndarray:
@@ -38,6 +44,8 @@ def open_edges(faces: np.ndarray) -> np.ndarray:
     """(k, 2) edges that no face runs back along, directed as their own faces run. They always form closed loops."""
     starts, ends = faces.ravel().astype(np.int64), faces[:, [1, 2, 0]].ravel().astype(np.int64)
     keys = np.sort(np.minimum(starts, ends) << 32 | np.maximum(starts, ends) << 1 | (starts < ends))
+    paired = np.flatnonzero((keys[1:] ^ keys[:-1]) == 1)  # nearly all of them, and quickly dealt with
+    keys = np.delete(keys, np.r_[paired, paired + 1])
     firsts = np.flatnonzero(np.diff(keys >> 1, prepend=-1))
     surplus = np.add.reduceat((keys & 1) * 2 - 1, firsts) if len(keys) else keys
     lone = np.repeat(np.flatnonzero(surplus), np.abs(surplus[surplus != 0]))
@@ -61,7 +69,7 @@ def weld(mesh: Mesh) -> Mesh:
 
 def _merged(mesh: Mesh, keys: np.ndarray) -> Mesh:
     _, kept, renumbered = np.unique(keys, return_index=True, return_inverse=True)
-    faces = renumbered.astype(np.int32)[mesh.faces]
+    faces = renumbered.astype(np.int32).take(mesh.faces)
     whole = (faces[:, 0] != faces[:, 1]) & (faces[:, 1] != faces[:, 2]) & (faces[:, 2] != faces[:, 0])
-    colours = None if mesh.colours is None else mesh.colours[kept]
-    return Mesh(mesh.vertices_mm[kept], faces[whole], mesh.unseen[whole], colours)
+    colours = None if mesh.colours is None else mesh.colours.take(kept, axis=0)
+    return Mesh(mesh.vertices_mm.take(kept, axis=0), faces.compress(whole, axis=0), mesh.unseen[whole], colours)

@@ -8,7 +8,9 @@ from meshlos.errors import CaptureError
 from meshlos.geometry.mesh import Mesh, join, prism
 from meshlos.scanning.formats import RawScan
 from meshlos.scanning.levelling import level
-from meshlos.scanning.placement import Hints
+from meshlos.scanning.placement import Hints, place_table
+from meshlos.scanning.planes import Clues
+from meshlos.scanning.sources import MeshSource
 from meshlos.simulate import random_table, scan_of
 from meshlos.surface.topology import area_vectors, parts
 from tests.scanning.outlines import outline_errors_mm
@@ -149,6 +151,17 @@ def test_a_paper_mat_is_found_by_its_colour_when_its_size_is_given(turn_deg, uni
     levelled = level(replace(scan, unit_mm=stated), Hints(table_mm=(900, 600)))
     assert misfit_mm(levelled.surface, L_SHAPE, 80) < 2
     assert "mat on a table of" in " ".join(levelled.capture.assumed)
+
+
+@pytest.mark.parametrize(("board_mm", "voxel_mm", "seed"), [(0.5, 3, 6), (2, 4, 2), (3, 3, 1), (18, 4, 4)])
+def test_a_scanned_board_gives_the_scale_and_stands_level(board_mm, voxel_mm, seed):
+    table = random_table(seed, (610, 450), pieces=3, models=4)
+    scan = scan_of(table, voxel_mm=voxel_mm, board_mm=board_mm, up="any", unit_mm=137, seed=seed)
+    source = MeshSource(Mesh.observed(scan.points, scan.faces, scan.colours))
+    placement = place_table(source.sample(), source.patches_in, Clues(), Hints(table_mm=(610, 450)), None)
+    frame = placement.table_from_scan
+    assert frame.scale == pytest.approx(137, rel=0.005)
+    assert np.degrees(np.linalg.norm(frame.axes[2] - scan.file_from_table[:3, 2] * 137)) < 0.2
 
 
 def test_a_mat_that_cannot_be_seen_leaves_the_whole_table_and_says_so():
