@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from meshlos.files.records import parse
@@ -18,6 +18,7 @@ from meshlos.web.tables import Version
 from meshlos.web.uploads import MAX_BATCH_BYTES, Uploads
 from meshlos.web.work import Order, PhotosOrder, ScanOrder
 
+USUAL_GAME = "firefight"  # listed first, and used until a phone picks another
 TABLES_KEPT_WARM = 4  # each holds its ray structures
 
 
@@ -34,7 +35,7 @@ class Club:
         self.uploads = Uploads(data_folder, upload_limit_bytes)
         self.chosen_game = systems[0].id if systems else None
         self.games = {system.id: system for system in systems}
-        self.games |= {name: load_rules(name) for name in system_ids() if name not in self.games}
+        self.games |= {game.id: game for game in _built_in_games() if game.id not in self.games}
         self._umpire_of = lru_cache(TABLES_KEPT_WARM)(lambda table: Umpire())
 
     def close(self) -> None:
@@ -83,6 +84,11 @@ class Club:
             earlier.revision, "Mark the photo again", lambda _: scene.but(name=earlier.scene.name)
         )
         return table
+
+
+@cache
+def _built_in_games() -> tuple[RuleSystem, ...]:
+    return tuple(sorted(map(load_rules, system_ids()), key=lambda game: (game.id != USUAL_GAME, game.name.casefold())))
 
 
 def _name_for(scene: Scene) -> str:

@@ -79,7 +79,7 @@ def _game(system: RuleSystem) -> Document:
         "id": system.id,
         "name": system.name,
         "level_name": system.level_name,
-        "level_key": system.level_key if system.level_name else None,
+        "level_key": system.level_key,
         "traits": system.traits,
         "terrain_traits": system.terrain_traits,
         "facts": {name: _fact(fact) for name, fact in system.facts.items()},
@@ -97,13 +97,9 @@ def _way(settled: Settled, shot: Shot) -> Document:
     labels, call = wording.labels_of(scene), shot.calls[system.id]
     (plain,) = shots_document([shot])["shots"]
     found = {(finding.shooter, finding.target): finding.seen for finding in scene.findings}
-    # What qualifies the verdict is shown with it; the clauses and assumptions wait in the small print.
-    cautions = [wording.unit_note(shot, call), call.ruling.doubt and wording.sentence(call.ruling.doubt)]
-    ruling = plain["rulings"][system.id] | _card(ruling_answer(shot, system))
     return {
         "title": f"{labels[shot.shooter]} to {labels[shot.target]}",
-        "ruling": ruling
-        | {"cautions": list(filter(None, cautions)), "notes": [n for n in ruling["notes"] if n not in cautions]},
+        "ruling": plain["rulings"][system.id] | _card(ruling_answer(shot, system)),
         "sight": plain["true"] | _card(sight_answer(shot, labels)) | {"finding": found.get(shot.sighted)},
         "disagreement": _card(disagreement_answer(shot, system)) if call.disagreement else None,
     }

@@ -75,13 +75,13 @@ class MapOrder(Judging):
 
     def run(self, scene: Scene, system: RuleSystem, progress: Progress) -> Document:
         from meshlos.comparison.maps import sight_map, with_figure_at
-        from meshlos.report.panels.map import shares, storeys
+        from meshlos.report.panels.map_layer import shares, storeys
         from meshlos.report.pictures import map_layer_svg
 
         scene, party = with_figure_at(scene, self.model)
         found = sight_map(Bench(scene, [system], self.sight), system, party, reverse=self.reverse, progress=progress)
         labels = wording.labels_of(scene) | ({party: "a figure there"} if party != self.model else {})
-        layers = [map_layer_svg(scene, found, storey) for storey in range(storeys(found).max() + 1)]
+        layers = [map_layer_svg(scene, found, storey) for storey in range(storeys(found, scene).max() + 1)]
         return {
             "title": wording.map_title(found, labels),
             "summary": wording.sentence(wording.map_summary(found)),
@@ -93,13 +93,14 @@ class MapOrder(Judging):
 class AuditOrder(Judging):
     kind: Literal["audit"]
     table: str
+    samples: int
 
     def run(self, scene: Scene, system: RuleSystem, progress: Progress) -> Document:
         from meshlos.comparison.audit import audit
         from meshlos.comparison.levels import suggested_levels
         from meshlos.report.csv import audit_csv
 
-        found = audit(Bench(scene, [system], self.sight), system, progress=progress)
+        found = audit(Bench(scene, [system], self.sight), system, samples=self.samples, progress=progress)
         labels, suggested = wording.labels_of(scene), suggested_levels(found)
         pieces = [
             {

@@ -4,6 +4,7 @@ import re
 import secrets
 import subprocess
 import sys
+import time
 
 from playwright.sync_api import expect
 
@@ -104,8 +105,12 @@ class Player:
         asked.value.set_files(files)
 
     def touch(self, phase, *pixels):
+        """Moves are dated earlier, so that the finger has stopped when it lifts: a fling would swallow the next tap."""
+        when = time.time() - (phase != "End")
         points = [{"x": x, "y": y, "id": index} for index, (x, y) in enumerate(pixels)]
-        self._touches.send("Input.dispatchTouchEvent", {"type": f"touch{phase}", "touchPoints": points})
+        self._touches.send(
+            "Input.dispatchTouchEvent", {"type": f"touch{phase}", "touchPoints": points, "timestamp": when}
+        )
 
     def slide(self, *strokes, lift=True):
         """Each stroke is one finger's first and last pixel."""

@@ -30,13 +30,13 @@ KEY_ORDER = (0, len(OUTCOMES), *range(1, len(OUTCOMES)))
 OPACITIES = np.array([0.68, *[0.92] * (len(OUTCOMES) - 1), 0.85])
 
 
-def storeys(sight_map: SightMap, scene: Scene | None = None) -> np.ndarray:
+def storeys(sight_map: SightMap, scene: Scene) -> np.ndarray:
     """(n,) for each place, 0 if it shows from above, or else how many floors and roofs lie over it."""
     cells = _cells(sight_map)
     order = np.lexsort((-sight_map.places_mm[:, 2], cells[:, 1], cells[:, 0]))
     first = np.r_[True, np.diff(cells[order], axis=0).any(axis=1)]
     stack = np.cumsum(first) - 1
-    roofed = _roofed(scene, sight_map.places_mm[order[first]]) if scene else np.zeros(first.sum(), bool)
+    roofed = _roofed(scene, sight_map.places_mm[order[first]])
     below = np.empty(len(order), int)
     below[order] = np.arange(len(order)) - np.flatnonzero(first)[stack] + roofed[stack]
     return below

@@ -23,6 +23,7 @@ const PATHS = {
   fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
   clockwise: "M20 12a8 8 0 1 1-2.5-5.8M19 2.5V7h-4.5",
   anticlockwise: "M4 12a8 8 0 1 0 2.5-5.8M5 2.5V7h4.5",
+  orient: "M3 11h13v9H3zM11 4.5h4a5.5 5.5 0 0 1 5.5 5.5v2M13.5 2L11 4.5 13.5 7",
   swap: "M4 8h15l-4-4M20 16H5l4 4",
   save: "M12 4v11M7 11l5 5 5-5M5 20h14",
   bin: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
@@ -35,7 +36,6 @@ const PATHS = {
   reshape: `M7 6l10 1.5M18.5 10l-2 6M14 18l-6-.5M5.5 15L5 8${ring(5, 6, 2)}${ring(19, 8, 2)}${ring(16, 18, 2)}${ring(6, 17, 2)}`,
   split: "M9 6H3v12h6M15 6h6v12h-6M12 2v4M12 10v4M12 18v4",
   merge: "M3 4h11v6h7v10H10v-6H3z",
-  star: "M12 3.5l2.6 5.6 6 .7-4.4 4.2 1.2 6-5.4-3-5.4 3 1.2-6L3.4 9.8l6-.7z",
 };
 
 export const icon = (name) => h("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": true }, h("path", { d: PATHS[name] }));

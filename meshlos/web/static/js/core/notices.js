@@ -28,6 +28,9 @@ export function toast(message, { action, fault = false } = {}) {
   fading = setTimeout(close, fault ? FAULT_MS : TOAST_MS);
 }
 
+/** News that must not displace a fault which the player has yet to read. */
+export const mention = (message) => document.querySelector(".toast.fault") || toast(message);
+
 export const cancelled = (error) => error.name === "AbortError";
 
 export function complain(error) {

@@ -35,7 +35,7 @@ function askForBase(choose) {
 }
 
 export function levelField({ session, item, change, details }) {
-  const { level_key: key, level_name: name, name: game } = session.game;
+  const { level_key: key, level_name: name } = session.game;
   if (!key) return null;
   const declared = item.levels[key];
   const level = declared ?? details.level;
@@ -50,7 +50,7 @@ export function levelField({ session, item, change, details }) {
       h("output", { "aria-label": title, class: declared == null && "inferred" }, level ?? "–"),
       iconButton("plus", `Raise the ${name}`, set(level + 1), { disabled: level == null }),
     ),
-    `${declared == null ? "inferred" : "declared"}, ${game}`,
+    declared == null ? "inferred" : "declared",
   );
 }
 

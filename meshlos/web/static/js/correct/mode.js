@@ -70,14 +70,16 @@ export class Correcting {
     else this.select(null);
   }
 
-  tap(thing, point) {
-    if (this.tool) this.tool.tap(thing, point);
-    else if (!this.onKnob(point)) this.select(thing?.id ?? null);
+  /** Tapping again picks the next thing there, such as the piece under a model. */
+  tap(thing, point, things) {
+    if (this.tool) this.tool.tap(thing, point, things);
+    else if (!this.onKnob(point)) this.select(things[(things.indexOf(this.item) + 1) % things.length]?.id ?? null);
   }
 
   /** A model can be dragged at once. A piece must be picked first, since pieces cover most of the places to pan from. */
-  grab(thing, point) {
-    if (this.tool) return this.tool.grab?.(thing, point);
+  grab(first, point, things) {
+    if (this.tool) return this.tool.grab?.(point);
+    const thing = things.includes(this.item) && isModel(this.item) === isModel(first) ? this.item : first;
     if (this.onKnob(point)) return turning(this.screen, this.item, point);
     const dropped = () => this.select(thing.id);
     return isModel(thing) || (thing && thing === this.item) ? moving(this.screen, thing, point, { dropped }) : null;
@@ -88,8 +90,9 @@ export class Correcting {
     if (!thing || isUnit(thing)) return null;
     const { view } = this.screen.board;
     const reach = Math.max(...outlineOf(thing).map((point) => distance(point, thing.centre_mm))) + KNOB_PX / view.scale;
-    const inward = thing.centre_mm[1] < view.size[1] / 2 ? 90 : -90;
-    return add(thing.centre_mm, scaled(turned([1, 0], thing.facing_deg ?? inward), reach));
+    const places = [0, 180, 90, -90].map((more) => add(thing.centre_mm, scaled(turned([1, 0], (thing.facing_deg ?? 90) + more), reach)));
+    const inView = (place) => view.toScreen(place).every((value, axis) => value > KNOB_PX / 2 && value < view.screen[axis] - KNOB_PX / 2);
+    return places.find(inView) ?? places[0];
   }
 
   onKnob(point) {

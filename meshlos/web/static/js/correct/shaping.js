@@ -1,7 +1,7 @@
 // Tools that change the footprint of the selected piece.
 
 import { h } from "../core/dom.js";
-import { distance, edges, least, listed, middle, tidy } from "../core/geometry.js";
+import { add, distance, edges, least, listed, middle, subtract, tidy } from "../core/geometry.js";
 import { toast } from "../core/notices.js";
 import { counted } from "../core/words.js";
 import { REACH_PX } from "../table/board.js";
@@ -9,6 +9,7 @@ import { step } from "../table/session.js";
 import { isPiece } from "../table/things.js";
 import { Tool, corners, prompt } from "./tools.js";
 
+const SAME_CORNER_PX = 14;
 const ROOM_FOR_A_CORNER_PX = 44;
 
 class PieceTool extends Tool {
@@ -42,43 +43,56 @@ export class Reshape extends PieceTool {
     this.board.closeIn(piece);
   }
 
+  /** One handle for each run of corners that a finger could not tell apart at this zoom. */
+  get handles() {
+    const runs = [];
+    this.points.forEach((at, index) => {
+      const run = [runs.at(-1), runs[0]].find((each) => each && this.board.near(each.at, at, SAME_CORNER_PX));
+      if (run) run.indices.push(index);
+      else runs.push({ at, indices: [index] });
+    });
+    return runs;
+  }
+
   /** The middle of each edge that is long enough to take a new corner, with where in the list that would go. */
   get middles() {
     const long = ([a, b]) => !this.board.near(a, b, ROOM_FOR_A_CORNER_PX);
-    return edges(this.points).flatMap((edge, index) => (long(edge) ? [{ at: middle(...edge), index: index + 1, fresh: true }] : []));
+    return edges(this.points).flatMap((edge, index) => (long(edge) ? [{ at: middle(...edge), indices: [index + 1], fresh: true }] : []));
   }
 
   handleAt(point) {
-    const handles = [...this.points.map((at, index) => ({ at, index })), ...this.middles];
-    return least(handles, ({ at }) => distance(at, point) * this.board.view.scale, REACH_PX);
+    return least([...this.handles, ...this.middles], ({ at }) => distance(at, point) * this.board.view.scale, REACH_PX);
   }
 
   tap(thing, point) {
     const handle = this.handleAt(point);
-    if (handle && !handle.fresh && this.points.length > 3) this.points.splice(handle.index, 1);
+    const left = this.points.filter((_, index) => !handle?.indices.includes(index));
+    if (!handle?.fresh && left.length >= 3) this.points = left;
     this.draw();
   }
 
-  grab(thing, point) {
+  grab(point) {
     const [handle, before] = [this.handleAt(point), this.points];
+    if (!handle) return null;
+    const points = [...before];
+    if (handle.fresh) points.splice(handle.indices[0], 0, handle.at);
     const move = (pixel) => {
-      const at = tidy(this.board.view.fromScreen(pixel));
-      this.points = [...before.slice(0, handle.index), at, ...before.slice(handle.index + (handle.fresh ? 0 : 1))];
+      const shift = subtract(this.board.view.fromScreen(pixel), point);
+      this.points = points.map((at, index) => (handle.indices.includes(index) ? tidy(add(at, shift)) : at));
       this.draw();
     };
-    return handle && { move, end() {}, cancel: () => (this.points = before) };
+    return { move, end() {}, cancel: () => (this.points = before) };
   }
 
   marks() {
-    const { view } = this.board;
-    const middles = this.middles.map(({ at }) => at);
-    return { ground: h("polygon.draft", { points: listed(this.points) }), above: [corners(view, middles, "fresh"), corners(view, this.points)] };
+    const shown = (handles, name) => corners(this.board.view, handles.map(({ at }) => at), name);
+    return { ground: h("polygon.draft", { points: listed(this.points) }), above: [shown(this.middles, "fresh"), shown(this.handles)] };
   }
 
   sheet() {
     const { id } = this.piece;
     const finish = () => this.save(`Reshape ${id}`, step("reshape", [id, this.points]));
-    return [prompt("Drag the corners", "Drag a small dot to add one; tap one to drop it."), this.buttons("Done", finish, true)];
+    return [prompt("Drag the corners", "Small dots add a corner. A tap drops one."), this.buttons("Done", finish, true)];
   }
 }
 
@@ -109,8 +123,9 @@ export class Split extends PieceTool {
 export class Merge extends PieceTool {
   others = [];
 
-  tap(thing) {
-    if (!isPiece(thing) || thing.id === this.piece.id) return;
+  tap(first, point, things) {
+    const thing = things.find((each) => isPiece(each) && each.id !== this.piece.id);
+    if (!thing) return;
     this.others = this.others.includes(thing.id) ? this.others.filter((id) => id !== thing.id) : [...this.others, thing.id];
     this.draw();
   }

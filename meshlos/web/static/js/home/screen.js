@@ -13,11 +13,9 @@ const REFRESH_MS = 3000; // another phone may be bringing the table
 
 export function homeScreen(root) {
   document.title = "meshlos";
-  let tables = null;
-  const draw = () => render(root, h(".home", masthead(), h("main", tables?.length > 0 && kept(tables), ways())));
   const load = async () => {
-    tables = await get("tables");
-    draw();
+    const tables = await get("tables");
+    render(root, h(".home", masthead(), h("main", kept("Latest table", tables.slice(0, 1)), ways(), kept("Earlier tables", tables.slice(1)))));
   };
   render(root, h(".home", masthead()));
   load().catch(complain);
@@ -26,15 +24,14 @@ export function homeScreen(root) {
 }
 
 const masthead = () =>
-  h("header", h("h1", h("img", { src: "/app/static/icon.svg", alt: "" }), "meshlos"), h("p", "Can it see? The game’s ruling, beside true sight."));
+  h("header", h("h1", h("img", { src: "/app/static/icon.svg", alt: "" }), "meshlos"), h("p", "The game’s ruling, beside true sight."));
 
 const way = (symbol, title, text, onclick, look) =>
   h("button.way", { type: "button", class: look, onclick }, icon(symbol), h("span", h("strong", title), h("small", text)));
 
 const ways = () =>
   h(
-    "section.bring",
-    { key: "bring" },
+    "section",
     h("h2", "Bring a table"),
     h(
       ".ways",
@@ -46,7 +43,7 @@ const ways = () =>
     h("p.hint", `Nothing leaves this network. An upload may be up to ${limitText(catalogue.upload_limit_bytes)}.`),
   );
 
-const kept = (tables) => h("section.kept", { key: "kept" }, h("h2", "Tables"), h(".cards", tables.map(card)));
+const kept = (title, tables) => h("section", { hidden: !tables.length }, h("h2", title), h(".cards", tables.map(card)));
 
 function card({ id, title, summary, saved, fault }) {
   if (fault) return h(".card.broken", h("span", h("strong", title), h("small", capital(fault))));

@@ -3,9 +3,11 @@
 import { button, more, row } from "../core/controls.js";
 import { h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
+import { capital } from "../core/words.js";
 
 const coloured = ({ colour, ink }) => ({ "--look": colour, "--look-ink": ink });
 const symbol = (look) => h("span.symbol", { style: coloured(look), "aria-hidden": true }, look.symbol);
+const hint = (line) => h("p.hint", line);
 const paragraphs = (lines) => lines.map((line) => h("p", line));
 
 export function shotCards({ game, distance, ways: [{ ruling, sight, disagreement }] }, { found, needed }) {
@@ -25,7 +27,7 @@ export function shotCards({ game, distance, ways: [{ ruling, sight, disagreement
       "section.verdict.sight",
       { "data-verdict": sight.verdict },
       h("header", symbol(sight.look), h("div", h("small", "True sight"), h("h2", sight.headline)), meter(sight.visible)),
-      h(".reasons", paragraphs([sight.reason, ...sight.notes]), finding(sight, found)),
+      h(".reasons", paragraphs([sight.reason, ...sight.cautions]), sight.notes.map(hint), finding(sight, found)),
     ),
     disagreement &&
       h(
@@ -61,5 +63,6 @@ export const returnShot = ({ title, ruling, sight, disagreement }, swap) =>
 
 export const smallPrint = ({ ways: [{ ruling }], warnings }) => [
   warnings.map((warning) => h("p.note", warning)),
-  ruling.notes.length > 0 && more("Clauses and assumptions", ruling.notes.map((note) => h("p.hint", note))),
+  ruling.notes.length + ruling.assumed.length > 0 &&
+    more("Clauses and assumptions", ruling.notes.map(hint), h("ul.assumed.hint", ruling.assumed.map((line) => h("li", capital(line))))),
 ];

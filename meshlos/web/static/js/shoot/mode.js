@@ -57,9 +57,10 @@ export class Shooting {
   }
 
   /** Only the two parties can be dragged, so that panning never moves a model by accident. */
-  grab(thing, point) {
+  grab(first, point, things) {
     const parties = [this.shooter, this.target].flatMap((id) => this.session.members(id));
-    if (!this.target || !parties.includes(thing?.id)) return null;
+    const thing = things.find(({ id }) => parties.includes(id));
+    if (!this.target || !thing) return null;
     return moving(this.screen, thing, point, {
       follow: (ghost) => ((this.moving = { model: ghost.id, to_mm: ghost.centre_mm }), this.ask()),
       dropped: (saved) => {

@@ -30,8 +30,6 @@ export class About {
     return {};
   }
 
-  tap() {}
-
   sheet() {
     const { session } = this;
     const { scene, state } = session;
@@ -40,7 +38,7 @@ export class About {
       h(".panel", h("h3", times(state.summary)), captureNotes(scene) ?? h("p.hint", "Drawn by hand, so its measures count as exact.")),
       scene.capture && [
         button("Update the figures from a photo", () => bringPhotos(session), { look: "primary", symbol: "camera" }),
-        row(button("Update by tapping", () => bringPhoto(session)), button("Update from a scan", () => bringScan(session))),
+        row(button("Update by taps", () => bringPhoto(session)), button("Rescan", () => bringScan(session))),
       ],
       textField("Name", scene.name, change("name"), { placeholder: state.title, autocapitalize: "sentences" }),
       !scene.capture && textField("Size", `${scene.table.size_mm.map(Math.round).join(" x ")} mm`, change("size_mm")),

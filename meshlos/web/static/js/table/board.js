@@ -2,7 +2,7 @@
 
 import { recall, remember } from "../core/catalogue.js";
 import { render } from "../core/dom.js";
-import { area, distance, distanceToOutline, least } from "../core/geometry.js";
+import { area, distance, distanceToOutline } from "../core/geometry.js";
 import { listenTo } from "../core/gestures.js";
 import { Viewport } from "../core/viewport.js";
 import { drawing } from "./drawing.js";
@@ -10,6 +10,7 @@ import { outlineOf } from "./things.js";
 
 export const REACH_PX = 22;
 const PIECE_REACH_PX = 12;
+const TALL_SCREEN = 1.95; // only on one this tall is a long table larger stood on end
 const CLOSE_UP_MM = 260;
 
 export class Board {
@@ -18,20 +19,24 @@ export class Board {
     this.view = new Viewport({ upward: true });
     this.element = Object.assign(document.createElement("div"), { className: "board" });
     this.ghost = null; // a thing as it is while being dragged
+    const touch = (pixel, how) => {
+      const things = this.thingsAt(pixel);
+      return mode()[how]?.(things[0], this.view.fromScreen(pixel), things);
+    };
     this.close = listenTo(this.element, this.view, {
-      press: (pixel) => mode().grab?.(this.thingAt(pixel), this.view.fromScreen(pixel)),
-      tap: (pixel) => mode().tap(this.thingAt(pixel), this.view.fromScreen(pixel)),
+      press: (pixel) => touch(pixel, "grab"),
+      tap: (pixel) => touch(pixel, "tap"),
       redraw,
     });
     this.element.onkeydown = ({ key, target }) => {
       const thing = session.find(target.dataset.id);
-      if (thing && (key === "Enter" || key === " ")) mode().tap(thing, thing.centre_mm);
+      if (thing && (key === "Enter" || key === " ")) mode().tap?.(thing, thing.centre_mm, [thing]);
     };
   }
 
   draw() {
     const size = this.session.scene.table.size_mm;
-    const upright = innerHeight > innerWidth && size[0] > 1.15 * size[1];
+    const upright = innerHeight > TALL_SCREEN * innerWidth && size[0] > 1.15 * size[1];
     this.quarter ??= recall(`turn-${this.session.id}`, upright ? 3 : 0);
     this.view.update({ size, turn: 90 * this.quarter });
     render(this.element, drawing(this.session, this.view, this.mode().marks(), this.ghost));
@@ -59,18 +64,19 @@ export class Board {
     return distance(a, b) * this.view.scale <= reachPx;
   }
 
-  /** Models come before terrain, and small pieces before the large ones that they stand on. */
-  thingAt(pixel) {
+  /** The likeliest first: models before terrain, and small pieces before the large ones that they stand on. */
+  thingsAt(pixel) {
     const [point, { models, terrain }] = [this.view.fromScreen(pixel), this.session.scene];
     const gap = (thing) => distanceToOutline(point, outlineOf(thing)) * this.view.scale;
     const toCentre = (model) => distance(point, model.centre_mm) * this.view.scale;
     const under = terrain.filter((piece) => gap(piece) === 0);
     // Where terrain can be picked too, a model must not take all the taps on a small piece beside it.
     const reach = under.length && this.mode().picksTerrain ? PIECE_REACH_PX : REACH_PX;
-    return (
-      least(models.filter((model) => gap(model) === 0 || toCentre(model) <= reach), toCentre, Infinity) ??
-      least(under, (piece) => area(piece.footprint_mm), Infinity) ??
-      least(terrain, gap, PIECE_REACH_PX)
-    );
+    const ranked = (things, score) => things.sort((a, b) => score(a) - score(b));
+    return [
+      ...ranked(models.filter((model) => gap(model) === 0 || toCentre(model) <= reach), toCentre),
+      ...ranked(under, (piece) => area(piece.footprint_mm)),
+      ...ranked(terrain.filter((piece) => !under.includes(piece) && gap(piece) <= PIECE_REACH_PX), gap),
+    ];
   }
 }

@@ -10,6 +10,8 @@ import { label } from "../core/words.js";
 import { outlineOf, unitColours } from "./things.js";
 
 const SMALLEST_PIN_PX = 8.5;
+const SWOLLEN_PIN_MM = 36; // a small base is drawn larger than life, up to this radius
+const TINY_SCALE = 0.15; // too small for labels
 const RULED_MM = 152.4; // six inches, on a table with no picture and no grid
 
 export function drawing(session, view, { roles = {}, fills = {}, layer, ground, above }, ghost) {
@@ -18,13 +20,15 @@ export function drawing(session, view, { roles = {}, fills = {}, layer, ground, 
   const pieces = shown(scene.terrain).sort((a, b) => area(b.footprint_mm) - area(a.footprint_mm));
   const models = shown(scene.models).sort((a, b) => a.elevation_mm - b.elevation_mm);
   const colours = unitColours(scene.units);
+  const faced = models.some((model) => model.facing_deg); // a capture does not know which way figures face
   const pinOf = (model) => {
     const unit = session.unitOf(model.id);
-    return pin(view, model, roles[model.id], colours.get(unit?.id), unit?.models.length > 1 && (unit.leader ?? unit.models[0]) === model.id);
+    const leads = unit?.models.length > 1 && (unit.leader ?? unit.models[0]) === model.id;
+    return pin(view, model, { role: roles[model.id], colour: colours.get(unit?.id), leads, faced });
   };
   return h(
     "svg",
-    { class: [scene.capture?.picture && "pictured", layer && "layered"], "aria-label": "The table from above" },
+    { class: [scene.capture?.picture && "pictured", layer && "layered", view.scale < TINY_SCALE && "tiny"], "aria-label": "The table from above" },
     h(
       "g.ground",
       { transform: view.transform },
@@ -96,10 +100,10 @@ function pieceLabel(view, piece, role) {
   return h("g.piece-label", { class: role, ...touchable(view, piece, piece.label_mm) }, h("text", text), piece.doubts.length > 0 && query(0, -14));
 }
 
-function pin(view, model, role, colour, leads) {
+function pin(view, model, { role, colour, leads, faced }) {
   const centre = view.toScreen(model.centre_mm);
   const reach = Math.max(...model.rim_mm.map((point) => distance(point, [0, 0]))) * view.scale;
-  const radius = Math.max(reach, SMALLEST_PIN_PX);
+  const radius = Math.max(reach, Math.min(SMALLEST_PIN_PX, SWOLLEN_PIN_MM * view.scale));
   const rim = outlineOf(model).map((point) => view.toScreen(point).map((value, axis) => ((value - centre[axis]) * radius) / reach));
   const facing = bearing(centre, view.toScreen(add(model.centre_mm, turned([1, 0], model.facing_deg))));
   const nose = Math.max(...model.rim_mm.map(([x]) => x)) * view.scale * (radius / reach);
@@ -112,7 +116,7 @@ function pin(view, model, role, colour, leads) {
       ...touchable(view, model, model.centre_mm),
     },
     h("circle.halo", { r: radius + 5 }),
-    h("path.nose", { d: `M${nose - 1} -3.5l5 3.5l-5 3.5z`, transform: `rotate(${facing})` }),
+    faced && h("path.nose", { d: `M${nose - 1} -3.5l5 3.5l-5 3.5z`, transform: `rotate(${facing})` }),
     h("polygon.base", { points: listed(rim) }),
     h("text", text),
     leads && h("text.leader", { x: -0.75 * radius, y: -0.85 * radius }, "★"),

@@ -1,7 +1,7 @@
 // Layers over the whole table: one model's sight map, and the audit of how well the game fits the terrain.
 
 import { runJob, saveAs } from "../core/api.js";
-import { button, iconButton, progressBar, row, segments } from "../core/controls.js";
+import { button, iconButton, progressBar, row, segments, selectField } from "../core/controls.js";
 import { h } from "../core/dom.js";
 import { clamp, tidy } from "../core/geometry.js";
 import { cancelled, faultNote } from "../core/notices.js";
@@ -10,10 +10,12 @@ import { step } from "./session.js";
 import { isModel } from "./things.js";
 
 const LAYERS = [["sees", "Sees"], ["seen", "Is seen from"], ["audit", "Audit"]];
+const SAMPLES = [[300, "300: quick"], [2000, "2,000"], [10_000, "10,000: thorough"]];
 
 export class Mapping {
   layer = "sees";
   storey = 0;
+  samples = 2000;
 
   constructor(screen) {
     Object.assign(this, { screen, session: screen.session });
@@ -35,7 +37,7 @@ export class Mapping {
   order() {
     const { id: table, game } = this.session;
     const shared = { table, rules: game.id, ...this.screen.modes.shoot.sight };
-    if (this.layer === "audit") return { kind: "audit", ...shared };
+    if (this.layer === "audit") return { kind: "audit", ...shared, samples: this.samples };
     return { kind: "map", ...shared, model: this.model?.id ?? this.place?.join(), reverse: this.layer === "seen" };
   }
 
@@ -118,7 +120,7 @@ export class Mapping {
   }
 
   clear() {
-    this.model = this.place = null;
+    this.model = this.place = this.result = null;
     this.screen.draw();
   }
 
@@ -127,6 +129,7 @@ export class Mapping {
     if (!found) {
       return [
         h("p", `How often does ${game.name} agree with true sight on this terrain, and which pieces spoil it?`),
+        selectField("Shots to sample", SAMPLES, this.samples, (samples) => ((this.samples = Number(samples)), this.screen.draw())),
         button("Audit this table", () => this.run(), { look: "primary" }),
       ];
     }
@@ -141,7 +144,7 @@ export class Mapping {
         piece.suggested != null && button(`Use ${piece.suggested}`, () => adopt([piece])),
       );
     return [
-      h("h2", found.headline),
+      h(".prompt", h("h2", found.headline), iconButton("close", "Clear the audit", () => this.clear())),
       legend(found.legend),
       found.pieces.length > 0 && [h("h3", "Share of shots that each piece sets at odds"), h("ul.list.ranked", found.pieces.map(entry))],
       row(

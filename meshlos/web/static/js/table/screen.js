@@ -1,7 +1,8 @@
 // A table: the board, and beside or below it a sheet that belongs to the current mode.
 //
-// A mode has `sheet()`, `marks()` for the board, `tap(thing, point)` and `size` ("low" or "mid"). It may have
-// `grab(thing, point)`, `changed(what)`, `escape()` and `close()`.
+// A mode has `sheet()`, `marks()` for the board, `size` ("low" or "mid") and a `page` that changes when the sheet
+// should start afresh. It may have `tap` and `grab`, which take (thing, point, all things there), and
+// `changed(what)`, `escape()` and `close()`.
 
 import { catalogue } from "../core/catalogue.js";
 import { button, iconButton, select } from "../core/controls.js";
@@ -92,23 +93,22 @@ class TableScreen {
   }
 
   header() {
+    const { state } = this.session;
+    const travel = (way, name) => iconButton(way, name, () => this.session.travel(way), { disabled: !state[way], title: state[way] && `${name}: ${state[way]}` });
     const games = catalogue.games.map((game) => [game.id, game.name]);
     return h(
       "header.bar",
       iconButton("back", "All tables", () => go("tables")),
-      h("h1", this.session.state.title, this.session.scene.capture?.simulated && h("small", "simulated")),
+      h("h1", state.title, this.session.scene.capture?.simulated && h("small", "simulated")),
+      this.name === "correct" && [travel("undo", "Undo"), travel("redo", "Redo")],
       select("Game", games, this.session.game.id, (name) => this.session.play(name)),
     );
   }
 
   stageButtons() {
-    const { session, board } = this;
-    const travel = (way, name) =>
-      iconButton(way, name, () => session.travel(way), { disabled: !session.state[way], title: session.state[way] && `${name}: ${session.state[way]}` });
-    return [
-      this.name === "correct" && h(".floating.left", travel("undo", "Undo"), travel("redo", "Redo")),
-      h(".floating.right", !board.view.whole && iconButton("fit", "Show the whole table", () => board.fit()), iconButton("clockwise", "Turn the view", () => board.turn())),
-    ];
+    const { board } = this;
+    const fit = !board.view.whole && iconButton("fit", "Show the whole table", () => board.fit());
+    return h(".floating", fit, iconButton("orient", "Turn the view", () => board.turn()));
   }
 
   tab([name, text, symbol]) {

@@ -2,7 +2,7 @@
 
 import { get, post, url } from "../core/api.js";
 import { catalogue, recall, remember } from "../core/catalogue.js";
-import { complain, toast } from "../core/notices.js";
+import { complain, mention, toast } from "../core/notices.js";
 
 const FOLLOW_MS = 700;
 const CONFLICT = 409;
@@ -116,7 +116,7 @@ export class Session {
     const [known, hadFault] = [Boolean(this.state), this.fault];
     try {
       const changed = (!document.hidden || !known) && (await this.#inTurn(() => this.#fetch()));
-      if (changed && known && this.state.latest) toast(`From elsewhere: ${this.state.latest}`);
+      if (changed && known && this.state.latest) mention(`From elsewhere: ${this.state.latest}`);
       this.fault = null;
     } catch (error) {
       this.fault = error;

@@ -8,11 +8,11 @@ const round = (count, what, hint) => ORDINALS.slice(0, count).map((nth) => [`Tap
 
 const FRAMES = {
   cards: () => [],
-  corners: () => marksOf(null, "corners_px", round(4, "corner of the board", "Go round its edge. Any rectangle of known size will do.")),
+  corners: () => marksOf(null, "corners_px", round(4, "corner of the board", "Or of any rectangle of known size.")),
   span: () =>
     marksOf(null, "span_px", [
-      ["Tap one edge of a base", "For a photo from straight above: a base of known width sets the scale."],
-      ["Tap its opposite edge", "Pinch to zoom in first."],
+      ["Tap one edge of that base", "In a photo from straight above, its width sets the scale."],
+      ["Tap its opposite edge", "Hold and slide to aim with the magnifier."],
     ]),
 };
 
@@ -91,8 +91,14 @@ export class Marking {
   useFrame(frame) {
     const pieces = this.owners.filter((owner) => owner.kind);
     this.frame = frame;
-    this.marks = [...FRAMES[frame](), ...this.marks.filter((mark) => mark.owner && !mark.owner.kind)];
+    this.marks = this.marks.filter((mark) => mark.owner && !mark.owner.kind);
+    this.marks.splice(this.overhead ? 1 : 0, 0, ...FRAMES[frame]()); // a span is across the shooter's base
     for (const piece of pieces) this.addPiece(piece.kind);
+  }
+
+  /** Where to look closely for the next mark, if anywhere. */
+  get closeUp() {
+    return this.next?.key === "span_px" ? this.marks[0].at : null;
   }
 
   takeBack() {
@@ -112,15 +118,17 @@ export class Marking {
       const top_px = pixels(owner, "top_px");
       return { ...shared(owner), kind: owner.kind, foot_px: pixels(owner, "foot_px"), top_px, box: top_px.length === 3 };
     };
-    const errors = this.placed.map((mark) => mark.error_px ** 2);
+    const error = (marks) => Math.hypot(...marks.map((mark) => mark.error_px)) / Math.sqrt(marks.length);
+    const ofSpan = (mark) => mark.key === "span_px";
     const framed = this.frame !== "cards";
     return {
       ...(framed && { [this.overhead ? "span_mm" : "rectangle_mm"]: size }),
-      tap_error_px: Math.sqrt(errors.reduce((sum, each) => sum + each, 0) / errors.length),
+      tap_error_px: error(this.placed.filter((mark) => !ofSpan(mark))),
       photos: [
         {
           size_px: this.photo.size_px,
           ...(framed && { [`${this.frame}_px`]: pixels(null, `${this.frame}_px`) }),
+          ...(this.overhead && { span_error_px: error(this.placed.filter(ofSpan)) }),
           models: this.owners.filter((owner) => !owner.kind).map(model),
           terrain: this.owners.filter((owner) => owner.kind).map(piece),
         },

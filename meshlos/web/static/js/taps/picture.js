@@ -9,6 +9,7 @@ import { Viewport } from "../core/viewport.js";
 const LOUPE_PX = 132;
 const MAGNIFIED = 4;
 const GEARING = 0.35; // a sliding finger moves the mark this much less, for a steady aim
+const CLOSE_UP_SHARE = 0.14; // of the photo
 const GRAB_PX = 20;
 // How far a mark is likely to be from what was meant, on the screen: one standard deviation.
 const AIM_PX = { finger: 2.5, mouse: 1, magnified: 0.5 };
@@ -16,7 +17,7 @@ const BEST_AIM_PX = 1; // in the photo
 
 export class Picture {
   constructor(marking, changed) {
-    Object.assign(this, { marking, changed, aiming: null });
+    Object.assign(this, { marking, changed, aiming: null, closeUp: null });
     this.href = url(["uploads", marking.photo.batch, "preview"]);
     this.view = new Viewport({ upward: false });
     this.view.update({ size: marking.photo.size_px });
@@ -52,6 +53,11 @@ export class Picture {
 
   draw() {
     const { marking, view, aiming } = this;
+    if (marking.closeUp !== this.closeUp) {
+      this.closeUp = marking.closeUp;
+      if (this.closeUp) view.closeIn(this.closeUp, CLOSE_UP_SHARE * Math.max(...view.size));
+      else view.fit();
+    }
     const [width, height] = view.size;
     const image = h("image", { href: this.href, width, height });
     const marks = marking.marks.map((mark) => ({ ...mark, at: mark === aiming?.mark ? aiming.at : mark.at })).filter((mark) => mark.at);
@@ -79,13 +85,19 @@ function outlines(marks) {
     const name = owner?.kind ? `${owner.id} ${key}` : (owner?.id ?? "frame");
     groups.set(name, [...(groups.get(name) ?? []), at]);
   }
-  return [...groups].map(([name, points]) => h(points.length === 4 ? "polygon" : "polyline", { class: name === "frame" ? "frame" : "marked", points: listed(points) }));
+  return [...groups].map(([name, tapped]) => {
+    const isBox = name.endsWith("top_px") && tapped.length === 3;
+    const points = isBox ? [...tapped, add(tapped[0], subtract(tapped[2], tapped[1]))] : tapped;
+    const shape = (look) => h(points.length === 4 ? "polygon" : "polyline", { class: look, points: listed(points) });
+    return [shape("under"), shape(name === "frame" && "frame")];
+  });
 }
 
 const cross = (view, { owner, at }, previous) =>
   h(
     "g.mark",
     { class: !owner && "frame", transform: `translate(${view.toScreen(at)})` },
+    h("circle.under", { r: 8 }),
     h("circle", { r: 8 }),
     h("circle.dot", { r: 1.5 }),
     owner && owner !== previous?.owner && h("text", { y: 20 }, owner.id),

@@ -62,12 +62,17 @@ class TapsScreen {
       h(
         ".table-screen.marking",
         { class: next ? "step" : "mid" },
-        h("header.bar", iconButton("back", "Back", () => history.back()), h("h1", "Mark the photo"), h("progress", { max: marks.length || 1, value: placed.length, "aria-label": "Marks placed" })),
+        h(
+          "header.bar",
+          iconButton("back", "Back", () => history.back()),
+          h("h1", "Mark the photo"),
+          h("progress", { max: marks.length || 1, value: placed.length, "aria-label": "Marks placed" }),
+          iconButton("undo", "Take back the last mark", this.act(() => marked.takeBack()), { disabled: !placed.length }),
+        ),
         h(
           ".stage",
           h(".canvas", { holds: picture.element }),
-          h(".floating.left", iconButton("undo", "Take back the last mark", this.act(() => marked.takeBack()), { disabled: !placed.length })),
-          h(".floating.right", !picture.view.whole && iconButton("fit", "Show the whole photo", this.act(() => picture.view.fit()))),
+          h(".floating", !picture.view.whole && iconButton("fit", "Show the whole photo", this.act(() => picture.view.fit()))),
         ),
         h("section.sheet", h(".sheet-body.stack", { key: Boolean(next) }, next ? this.step(next) : this.review())),
       ),
@@ -81,13 +86,18 @@ class TapsScreen {
     const reshape = (kind) => this.act(() => (marked.drop(owner), marked.addPiece(kind)));
     const skip = this.act(() => marked.skip());
     const optional = owner && !owner.kind && (next.key === "top_px" || owner.role === owner.id);
-    const [otherFrame, otherText] = marked.overhead ? ["corners", "Use the board’s corners instead"] : ["span", "The corners are not in the photo"];
     return [
       h(".prompt", { "aria-live": "polite" }, h("div", h("h2", next.title), h("p.hint", next.hint))),
-      !owner && row(button(otherText, this.act(() => marked.useFrame(otherFrame)))),
+      (!owner || (marked.overhead && !marked.placed.length)) && row(this.otherFrame()),
       owner?.kind && h(".chips", KINDS.map((kind) => chip(spoken(kind), kind === owner.kind, reshape(kind))), chip("None", false, skip)),
       optional && row(button("Skip", skip)),
     ];
+  }
+
+  otherFrame() {
+    const { marked } = this;
+    const [frame, text] = marked.frame === "corners" ? ["span", "The corners are not in the photo"] : ["corners", "Use the board’s corners instead"];
+    return button(text, this.act(() => marked.useFrame(frame)));
   }
 
   review() {
@@ -95,12 +105,12 @@ class TapsScreen {
     const setCards = (key) => (value) => remember("cards", (this.cards = { ...this.cards, [key]: value || undefined }));
     return [
       faultNote(this.fault),
-      marked.overhead && this.marked.owners.length > 0 && this.heights("Heights do not show from above, so type them"),
+      marked.overhead && this.heights("Type the heights, which do not show"),
       this.settling(),
       marked.onto ? this.moreModels() : this.moreMarks(),
       !marked.overhead && marked.owners.length > 0 && this.heights("Marked so far. Drag a mark to adjust it"),
-      marked.frame === "cards" &&
-        more("Marker cards", markerFields(this.cards, setCards), !marked.onto && button("Use the board’s corners instead", this.act(() => marked.useFrame("corners")))),
+      !marked.onto && this.otherFrame(),
+      marked.frame === "cards" && more("Marker cards", markerFields(this.cards, setCards)),
     ];
   }
 
@@ -110,7 +120,7 @@ class TapsScreen {
     if (frame === "cards") return owners.length > 0 && button(onto ? "Update the table" : "Settle the shot", () => this.settle(), { look: "primary" });
     const sizes = [...new Set([...(overhead ? SPANS : TABLE_SIZES), recall(frame)])].filter(Boolean);
     return [
-      h("h2", overhead ? "Last: how wide is that base?" : "Last: how big is that board?"),
+      h("h2", overhead ? "Last: how wide is the shooter’s base?" : "Last: how big is that board?"),
       h(
         ".chips.sizes",
         sizes.map((size) => button(times(size), () => this.settle(size), { look: "primary" })),
