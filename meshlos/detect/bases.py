@@ -21,6 +21,8 @@ SEED_SPACING_MM = 12.0
 SEED_INSET_MM = 9.0
 STANDING_ROOM_MM = 90.0
 MOUND_REACH_MM = 35.0
+SHORTEST_RANKER_MM = 14.0
+OFF_CENTRE_SHARE = 0.3  # of a base: any farther, and it is one figure in several parts
 RANK_CELLS_MM = (19.0, 62.0)
 
 Seed = tuple[np.ndarray, float]  # a place that may be on a base, and about the height of its foot
@@ -107,14 +109,16 @@ def _measured(relief: Relief, shape: Shape, rims: Rims, slack_mm: float) -> Foot
     spokes_mm = rims.xy_mm - shape.centre_mm
     plane = np.c_[np.ones(len(rims)), spokes_mm]
     terms = np.linalg.lstsq(plane, rims.foot_mm)[0]
-    slope = terms[1:] * (np.ptp(spokes_mm @ terms[1:]) > 2 * slack_mm)
+    # A base at the very edge of a plate has some of its rim over the table, which is no slope.
+    uneven_mm = np.median(abs(rims.foot_mm - np.median(rims.foot_mm)))
+    slope = terms[1:] * (uneven_mm > max(slack_mm / 3, 2 * np.median(abs(rims.foot_mm - plane @ terms))))
     return Footing(
         shape,
         elevation_mm=relief.grounded(float(np.median(rims.foot_mm - spokes_mm @ slope))),
         thickness_mm=float(np.median(rims.rise_mm)),
         seen_share=float(held_mm.sum()) / shape.perimeter_mm,
         scatter_mm=float(shape.outside_mm(rims.xy_mm).std()),
-        run_mm=max(float(np.median(rims.run_mm)), 0.0),
+        run_mm=float(np.clip(np.median(rims.run_mm), 0, 1 + 1.7 * relief.resolution_mm)),
         slope=(slope[0], slope[1]),
         resolution_mm=relief.resolution_mm,
     )
@@ -141,12 +145,17 @@ def _ranks_of(plate: Footing, uprights: list[Upright]) -> list[Footing]:
     if shape.form != "rectangle" or shape.half_mm.max() < 2 * SMALLEST_HALF_MM:
         return [plate]
     turn = rotation(shape.turn_deg)
-    standing = [each.xy_mm for each in uprights if abs(each.foot_mm - plate.elevation_mm) < LEVEL_SLACK_MM]
-    local_mm = (np.reshape(standing, (-1, 2)) - shape.centre_mm) @ turn
-    local_mm = local_mm[(abs(local_mm) < shape.half_mm).all(axis=1)]
+    standing = [each for each in uprights if abs(each.foot_mm - plate.elevation_mm) < LEVEL_SLACK_MM]
+    local_mm = (np.reshape([each.xy_mm for each in standing], (-1, 2)) - shape.centre_mm) @ turn
+    heights_mm = np.array([each.top_mm - plate.top_mm for each in standing]) * (abs(local_mm) < shape.half_mm).all(
+        axis=1
+    )
+    local_mm = local_mm[heights_mm > max(SHORTEST_RANKER_MM, 0.4 * heights_mm.max(initial=0))]
     counts = 1 + (np.diff(np.sort(local_mm, axis=0), axis=0) > SMALLEST_HALF_MM).sum(axis=0)
     cell_mm = 2 * shape.half_mm / counts
     if counts.prod() == 1 or cell_mm.min() < RANK_CELLS_MM[0] or cell_mm.max() > RANK_CELLS_MM[1]:
+        return [plate]
+    if (abs((local_mm + shape.half_mm) / cell_mm % 1 - 0.5) > OFF_CENTRE_SHARE).any():
         return [plate]
     centres_mm = [
         shape.centre_mm + turn @ (np.add(cell, 0.5) * cell_mm - shape.half_mm) for cell in np.ndindex(*counts)

@@ -12,11 +12,13 @@ BEARINGS = np.c_[np.cos(np.arange(12) * np.pi / 12), np.sin(np.arange(12) * np.p
 THINNEST_HEAD_MM = 2.6
 THINNEST_HEAD_SHARE = 0.2  # of the body's thickness: an ogre's banner pole is thicker than a goblin's head
 SHORTEST_SPEAR_MM = 3.0
+LONGEST_SPEAR_SHARE = 0.65  # of the height; beyond it, blur has thinned the body itself
 SMALLEST_CROWN_MM = 25.0
 TALLEST_DIE_MM = 16.5
 POINT_DEPTH = 8  # resolutions
 TALLEST_HUMAN_MM = 56.0
 THICKEST_HUMAN_MM = 24.0
+NARROWEST_SHOULDERS_MM = 9.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +57,17 @@ class Build:
     def head_mm(self, resolution_mm: float) -> float:
         """The top, leaving out spears and banners: they are thin from at least one side, and a head is not."""
         thinnest_mm = max(THINNEST_HEAD_MM, THINNEST_HEAD_SHARE * float(np.percentile(self.narrow_mm, 75)))
-        thick = np.flatnonzero(self.narrow_mm > thinnest_mm)
+        chest = SLICES // 5 + int(self.narrow_mm[SLICES // 5 :].argmax())
+        thick = chest + np.flatnonzero(self.narrow_mm[chest:] > thinnest_mm)
         if not len(thick):
             return self.top_mm
+        # A blade or a flag may be as thick as a head, but has a length of bare shaft under it.
+        shafts = np.flatnonzero(np.diff(self.z_mm[thick]) > SHORTEST_SPEAR_MM + self.height_mm / SLICES)
+        thick = thick[: shafts[0] + 1] if len(shafts) else thick
         head_mm = float(self.z_mm[thick[-1]]) + self.height_mm / SLICES / 2 + thinnest_mm / 6
-        return head_mm if self.top_mm - head_mm > max(SHORTEST_SPEAR_MM, 1.5 * resolution_mm) else self.top_mm
+        spear_mm = self.top_mm - head_mm
+        is_spear = max(SHORTEST_SPEAR_MM, 1.5 * resolution_mm) < spear_mm < LONGEST_SPEAR_SHARE * self.height_mm
+        return head_mm if is_spear else self.top_mm
 
     @property
     def is_tree(self) -> bool:
@@ -82,6 +90,8 @@ class Build:
         return bool(
             TALLEST_DIE_MM < self.height_mm < TALLEST_HUMAN_MM - 2 * blur_mm
             and 5 < chest_mm < min(THICKEST_HUMAN_MM, 0.6 * self.height_mm + blur_mm)
+            and self.wide_mm[SLICES // 2 :].max() > NARROWEST_SHOULDERS_MM
+            and not self.is_block
             and legs_mm.min() < 0.8 * chest_mm
             and legs_mm.max() < 1.3 * chest_mm
             and self.thickness_mm(0.93, 1).max() < 0.75 * chest_mm + blur_mm / 2
@@ -100,5 +110,5 @@ def point_mm(corners_mm: np.ndarray, resolution_mm: float) -> float:
     build = Build.of(corners_mm[abs(corners_mm[:, 0] - summit_mm).max(axis=1) < depth_mm + 9], summit_mm[2] - depth_mm)
     below_tip = slice(int(0.75 * SLICES))
     taper, width_mm = np.polyfit(summit_mm[2] - build.z_mm[below_tip], build.wide_mm[below_tip], 1)
-    is_point = 0.2 < taper < 1.2 and width_mm / taper < 3 * resolution_mm
-    return float(np.clip(0.7 * width_mm / taper, 0, 1.5 * resolution_mm)) if is_point else 0.0
+    is_point = 0.2 < taper < 1.2 and width_mm < min(4.5 * taper, 2.0) * resolution_mm
+    return float(np.clip(0.7 * width_mm / taper, 0, 2.5 * resolution_mm)) if is_point else 0.0

@@ -106,6 +106,10 @@ def usual_diameter_mm(height_mm: float) -> float:
     return next(diameter_mm for tallest_mm, diameter_mm in USUAL_DIAMETERS_MM if height_mm < tallest_mm)
 
 
+def nearest_usual_mm(diameter_mm: float) -> float:
+    return min((usual_mm for _, usual_mm in USUAL_DIAMETERS_MM), key=lambda usual_mm: abs(usual_mm - diameter_mm))
+
+
 def usual_height_mm(diameter_mm: float) -> float:
     return 8 + diameter_mm
 

@@ -5,7 +5,7 @@ import shapely
 
 from meshlos.detect.figures import NOBODY
 from meshlos.detect.footings import Footing
-from meshlos.detect.footprints import sides_mm
+from meshlos.detect.footprints import convex_hull, sides_mm
 from meshlos.detect.relief import Relief
 from meshlos.detect.shapes import Shape
 from meshlos.detect.uprights import Upright
@@ -26,7 +26,7 @@ def take_dice(relief: Relief, uprights: list[Upright], owners: np.ndarray) -> li
         points_mm = relief.mesh.vertices_mm[vertices]
         share = (points_mm[:, 2] - upright.foot_mm) / side_mm
         upper, under = (share > 0.4) & (share < 1.5), abs(share) < 0.08
-        shape = _square_round(points_mm[upper, :2], side_mm, 0.5 + 0.5 * relief.resolution_mm)
+        shape = _square_round(points_mm[upper, :2], side_mm, 1 + 0.6 * relief.resolution_mm)
         if shape and _differ(relief.mesh.colours, vertices[upper], vertices[under]):
             die = Footing(shape, upright.foot_mm, side_mm, run_mm=relief.resolution_mm)
             inside = shape.outside_mm(points_mm[:, :2]) < die.skirt_mm
@@ -36,7 +36,7 @@ def take_dice(relief: Relief, uprights: list[Upright], owners: np.ndarray) -> li
 
 
 def _square_round(xy_mm: np.ndarray, side_mm: float, slack_mm: float) -> Shape | None:
-    hull = shapely.multipoints(xy_mm).convex_hull
+    hull = convex_hull(xy_mm)
     if hull.area < 0.8 * side_mm**2 or max(abs(each_mm - side_mm) for each_mm in sides_mm(hull)) > slack_mm:
         return None
     corners_mm = shapely.get_coordinates(shapely.oriented_envelope(hull))[:4]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from meshlos.detect import catalogue
-from meshlos.detect.bodies import TALLEST_HUMAN_MM, THICKEST_HUMAN_MM, Build, melt_mm
-from meshlos.detect.footings import FAIRLY_SEEN, WELL_SEEN, Footing, Footings
+from meshlos.detect.bodies import SMALLEST_CROWN_MM, TALLEST_HUMAN_MM, THICKEST_HUMAN_MM, Build, melt_mm
+from meshlos.detect.footings import FAIRLY_SEEN, LEAST_SEEN, WELL_SEEN, Footing, Footings
 from meshlos.detect.graph import edges_of, members_of, narrowest_cut
 from meshlos.detect.relief import Relief
-from meshlos.detect.rims import THINNEST_MM
+from meshlos.detect.rims import THICKEST_MM, THINNEST_MM
 from meshlos.detect.shapes import Shape
 from meshlos.detect.uprights import FARTHEST_DROP_MM, SHORTEST_MM, Upright
 from meshlos.surface.topology import groups, parts
@@ -55,7 +55,7 @@ def find_figures(
 
     for base in bases:
         claim(base)
-    guesses = [_guessed_footing(relief, upright) for upright in uprights if _is_infantry_sized(relief, upright)]
+    guesses = [_guessed_footing(relief, upright, taken) for upright in uprights if _is_infantry_sized(relief, upright)]
     plates = Footings(taken.all if relief.resolves_figures else guesses)
     for guess in guesses:
         if not taken.under(guess.shape.centre_mm, guess.elevation_mm):
@@ -76,12 +76,30 @@ def _is_infantry_sized(relief: Relief, upright: Upright) -> bool:
     return small and bool(upright.levels_mm)
 
 
-def _guessed_footing(relief: Relief, upright: Upright) -> Footing:
+def _guessed_footing(relief: Relief, upright: Upright, taken: Footings) -> Footing:
     """The commonest level may be the top of a wide base, so one a base's thickness under the figure is preferred."""
     under_mm = [level_mm for level_mm in upright.levels_mm if level_mm < upright.foot_mm - THINNEST_MM]
     elevation_mm = (under_mm or upright.levels_mm)[0]
     diameter_mm = catalogue.usual_diameter_mm(upright.top_mm - elevation_mm + melt_mm(relief.resolution_mm))
-    return Footing(Shape.circle(upright.xy_mm, diameter_mm / 2), elevation_mm, run_mm=1.5 * relief.resolution_mm)
+    shape = Shape.circle(upright.xy_mm, diameter_mm / 2)
+    wedged = _wedged(shape, [other.shape for other in taken.near(upright.xy_mm, elevation_mm, diameter_mm / 2 + 3)])
+    thickness_mm = min(upright.foot_mm - elevation_mm, THICKEST_MM) if under_mm else 0.0
+    if wedged and thickness_mm:
+        return Footing(wedged, elevation_mm, thickness_mm, LEAST_SEEN, resolution_mm=relief.resolution_mm)
+    return Footing(shape, elevation_mm, thickness_mm, run_mm=1.5 * relief.resolution_mm)
+
+
+def _wedged(guess: Shape, neighbours: list[Shape]) -> Shape | None:
+    """In the middle of a huddle no rim shows, but the base is what fits between the others."""
+    if len(neighbours) < 3:
+        return None
+    gaps_mm, outward = map(
+        np.concatenate, zip(*(each.outside(guess.centre_mm[None]) for each in neighbours), strict=True)
+    )
+    *shift_mm, radius_mm = np.linalg.lstsq(np.c_[-outward, np.ones(len(gaps_mm))], gaps_mm)[0]
+    if np.hypot(*shift_mm) > guess.reach_mm / 2:
+        return None
+    return Shape.circle(guess.centre_mm + shift_mm, catalogue.nearest_usual_mm(2 * radius_mm) / 2)
 
 
 def _is_model(relief: Relief, figure: Figure) -> bool:
@@ -100,9 +118,11 @@ def _is_model(relief: Relief, figure: Figure) -> bool:
     if footing.seen_share > WELL_SEEN:
         return True
     shaped = not build.is_block and 0.35 * across_mm < build.height_mm < 3 * across_mm
-    return shaped and figure.contact_mm < (
-        LONGEST_CONTACT_MM if footing.seen_share > FAIRLY_SEEN else SLIGHT_CONTACT_MM
-    )
+    if footing.seen_share > FAIRLY_SEEN:
+        return shaped and figure.contact_mm < LONGEST_CONTACT_MM
+    stands_in = build.thickness_mm(0.08, 0.25).max() < 0.65 * across_mm + blur_mm
+    tapers = build.thickness_mm(0.93, 1).max() < 0.8 * build.thickness_mm(0.3, 0.9).max()
+    return shaped and stands_in and tapers and figure.contact_mm < SLIGHT_CONTACT_MM
 
 
 def _is_scenery_on_plinth(figure: Figure, blur_mm: float) -> bool:
@@ -130,7 +150,8 @@ def _grow(relief: Relief, footing: Footing, plates: Footings, owners: np.ndarray
     upness = np.bincount(faces.ravel(), shares_mm2 * np.repeat(relief.normals[near, 2], 3), len(vertices))
     areas_mm2 = np.bincount(faces.ravel(), shares_mm2, len(vertices))
     pulls_mm = PULL_PER_MM * areas_mm2 * ((outside_mm < -0.5) & (upness > -0.7 * areas_mm2))
-    pulls_mm[above_mm > HEAD_ROOM_MM + 2.5 * shape.half_mm.max()] *= -0.2
+    remote = (above_mm > _head_room_mm(footing)) | (outside_mm > OVERHANG_MM / 2)
+    pulls_mm[remote] = -0.2 * PULL_PER_MM * areas_mm2[remote]
 
     base = _in_base(footing, outside_mm, above_mm, relief.floor_mm) & ((upness > 0) | (above_mm > 0.5))
     foreign = (outside_mm > OVERHANG_MM) | (above_mm < relief.floor_mm) | (above_mm > TALLEST_FIGURE_MM)
@@ -161,8 +182,13 @@ def _grow(relief: Relief, footing: Footing, plates: Footings, owners: np.ndarray
     return Figure(footing, build, float(widths_mm[severed].sum()), int(bodies)), vertices[own]
 
 
+def _head_room_mm(footing: Footing) -> float:
+    """Only spears and banners stand higher than this over a base."""
+    return HEAD_ROOM_MM + 2.8 * footing.shape.half_mm.max()
+
+
 def _in_base(footing: Footing, outside_mm: np.ndarray, above_mm: np.ndarray, floor_mm: float) -> np.ndarray:
-    thickness_mm = footing.thickness_mm if footing.seen_share else catalogue.THICKNESS_MM
+    thickness_mm = footing.thickness_mm or catalogue.THICKNESS_MM
     return (outside_mm < footing.skirt_mm) & (above_mm > -floor_mm) & (above_mm < thickness_mm + floor_mm)
 
 
@@ -192,7 +218,11 @@ def _with_floating(
     for part in sorted(loose, key=lambda part: points_mm[part, 2].min()):
         bare = top_mm - footing.top_mm < 2 * SHORTEST_MM and len(part) > 8
         gap_mm = FARTHEST_DROP_MM if bare else 2 + 2 * resolution_mm
-        over = footing.shape.outside_mm(points_mm[part, :2].mean(axis=0, keepdims=True))[0] < -2
+        inside_mm = -footing.shape.outside_mm(points_mm[part, :2].mean(axis=0, keepdims=True))[0]
+        girth_mm = np.ptp(points_mm[part, :2], axis=0).min()
+        crown = girth_mm > SMALLEST_CROWN_MM and points_mm[part, 2].max() > footing.top_mm + _head_room_mm(footing)
+        # A crown is a neighbouring tree's unless it is right over the middle, where it shows this to be a tree.
+        over = inside_mm > (0.7 * footing.shape.half_mm.min() if crown else 2)
         if over and points_mm[part, 2].min() < top_mm + gap_mm:
             own[part] = True
             top_mm = max(top_mm, points_mm[part, 2].max())

@@ -27,7 +27,7 @@ def outline_of(xy_mm: np.ndarray) -> shapely.Polygon:
     shapes = [shapely.Polygon(_smoothed(contour.reshape(-1, 2)) * pixel_mm + origin_mm) for contour in contours]
     shrunk = shapely.buffer(shapely.simplify(shapes, 0.1), THINNEST_MM / 2 + pixel_mm / 2 - radius_mm)
     outline = shapely.union_all(shrunk)
-    return _in_one_piece(shapely.multipoints(xy_mm).convex_hull.buffer(THINNEST_MM) if outline.is_empty else outline)
+    return _in_one_piece(convex_hull(xy_mm).buffer(THINNEST_MM) if outline.is_empty else outline)
 
 
 def merged(outlines: Sequence[shapely.Polygon]) -> shapely.Polygon:
@@ -47,6 +47,12 @@ def simplified(outline: shapely.Polygon, tolerance_mm: float) -> np.ndarray:
     return simplified(shapely.Polygon(outline.buffer(THINNEST_MM).exterior), tolerance_mm)
 
 
+def convex_hull(xy_mm: np.ndarray) -> shapely.Geometry:
+    """Empty for no points. OpenCV picks the corners, as making a shapely point of each is slow."""
+    corners = cv2.convexHull(xy_mm.astype(np.float32), returnPoints=False) if len(xy_mm) else np.zeros(0, int)
+    return shapely.MultiPoint(xy_mm[corners.ravel()]).convex_hull
+
+
 def sides_mm(outline: shapely.Geometry) -> tuple[float, float]:
     """The long and the short side of the smallest rectangle round an outline."""
     corners_mm = shapely.get_coordinates(shapely.oriented_envelope(outline))
@@ -56,7 +62,7 @@ def sides_mm(outline: shapely.Geometry) -> tuple[float, float]:
 
 def _smoothed(ring: np.ndarray) -> np.ndarray:
     """Without the stairs of its pixels, each of which would become a corner."""
-    return sum(np.roll(ring, shift, axis=0) for shift in range(-3, 4)) / 7
+    return np.mean([np.roll(ring, shift, axis=0) for shift in range(-3, 4)], axis=0)
 
 
 def _in_one_piece(shape: shapely.Geometry) -> shapely.Polygon:

@@ -54,13 +54,14 @@ def with_short_edges(mesh: Mesh, longest_mm: float) -> Mesh:
     vertices_mm, colours, faces, unseen = mesh.vertices_mm, mesh.colours, mesh.faces, mesh.unseen
     done = []
     while True:
-        sides_mm = np.take(vertices_mm, faces[:, [1, 2, 0]], axis=0) - np.take(vertices_mm, faces, axis=0)
+        corners_mm = vertices_mm.astype(np.float32).take(faces.T, axis=0)
+        sides_mm = np.roll(corners_mm, -1, axis=0) - corners_mm
         squares = np.einsum("ijk,ijk->ij", sides_mm, sides_mm)
-        long = np.maximum(np.maximum(squares[:, 0], squares[:, 1]), squares[:, 2]) > longest_mm**2
+        long = squares.max(axis=0) > longest_mm**2
         done.append((faces[~long], unseen[~long]))
         if not long.any():
             break
-        first = squares[long].argmax(axis=1)
+        first = squares[:, long].argmax(axis=0)
         a, b, c = np.take_along_axis(faces[long], (first[:, None] + np.arange(3)) % 3, axis=1).T
         _, once, middle = np.unique(edge_keys(np.c_[a, b]), return_index=True, return_inverse=True)
         middle += len(vertices_mm)

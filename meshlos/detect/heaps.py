@@ -41,7 +41,7 @@ class Heap:
         """The bases that stand on it or touch it."""
         centres = shapely.points(np.reshape([footing.shape.centre_mm for footing in self.footings], (-1, 2)))
         near = shapely.dwithin(self.outline, centres, [each.shape.reach_mm + TOUCH_MM for each in self.footings])
-        return [self.footings[index] for index in np.flatnonzero(near)]
+        return [self.footings[index] for index in np.flatnonzero(near).tolist()]
 
     @cached_property
     def form(self) -> Form:

@@ -9,7 +9,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from meshlos.detect.figures import NOBODY
-from meshlos.detect.footprints import outline_of, sides_mm
+from meshlos.detect.footprints import convex_hull, outline_of, sides_mm
 from meshlos.detect.graph import edges_of, members_of
 from meshlos.detect.relief import Relief
 from meshlos.surface.topology import groups
@@ -23,6 +23,7 @@ LIP_MM = 10.0
 SPECK_MM2 = 150.0
 FRAGMENT_REACH_MM = 14.0
 LONGEST_FRAGMENT_MM = 90.0
+LARGEST_FRAGMENT_MM2 = 1100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,11 @@ class Lump:
     @property
     def floats(self) -> bool:
         return self.bottom_mm > self.relief.floor_mm + self.relief.resolution_mm
+
+    @property
+    def is_fragment(self) -> bool:
+        """Small enough to be a spear or a flag. The crown of a tree whose trunk has melted is not."""
+        return self.span_mm < LONGEST_FRAGMENT_MM and self.area_mm2 < LARGEST_FRAGMENT_MM2
 
     @cached_property
     def samples_mm(self) -> np.ndarray:
@@ -91,7 +97,8 @@ class Lump:
     def _is_swell_at_edge(self) -> bool:
         xy_mm, areas_mm2 = self.points_mm[:, :2], self.relief.areas_mm2[self.faces]
         at_edge = np.minimum(xy_mm, self.relief.size_mm - xy_mm).min() < LIP_MM
-        return bool(at_edge and areas_mm2 @ (abs(self.relief.normals[self.faces, 2]) < 0.2) < 0.25 * areas_mm2.sum())
+        sheer = areas_mm2 @ (abs(self.relief.normals[self.faces, 2]) < 0.2) > 0.25 * areas_mm2.sum()
+        return bool(at_edge and not (sheer and self.span_mm > WIDEST_TOKEN_MM))
 
     @property
     def is_die(self) -> bool:
@@ -102,7 +109,7 @@ class Lump:
         if not self.relief.resolves_figures:
             return self.span_mm < DIE_MM[1] + 3 * blur_mm
         upper_mm = self.samples_mm[self.samples_mm[:, 2] > 0.4 * self.top_mm, :2]
-        hull = shapely.multipoints(upper_mm).convex_hull
+        hull = convex_hull(upper_mm)
         if hull.area == 0:
             return False
         cubic = max(abs(side_mm - self.top_mm) for side_mm in sides_mm(hull)) < 0.15 * self.top_mm + blur_mm
@@ -133,7 +140,7 @@ def find_lumps(relief: Relief, owners: np.ndarray) -> list[Lump]:
 
 def return_fragments(relief: Relief, lumps: Sequence[Lump], owners: np.ndarray) -> list[Lump]:
     """Give each floating part to the figure that is nearest, in `owners`, unless terrain is nearer. Gives the rest."""
-    loose = [lump for lump in lumps if lump.floats and lump.span_mm < LONGEST_FRAGMENT_MM]
+    loose = [lump for lump in lumps if lump.floats and lump.is_fragment]
     settled = (owners != NOBODY) | (relief.mesh.vertices_mm[:, 2] > relief.floor_mm)
     for lump in loose:
         settled[lump.vertices] = False

@@ -1,6 +1,7 @@
 """From a levelled surface to a scene."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -22,6 +23,7 @@ from meshlos.scene.things import Model, Piece
 from meshlos.surface.levelled import Surface
 
 ROW_MM = 100.0
+MELTS_SPEARS_MM = 3.0
 T = TypeVar("T", Piece, Model)
 
 
@@ -46,15 +48,17 @@ def detect_in_detail(
     progress("Finding bases", 0.0)
     assets: dict[str, bytes] = {}
     relief = Relief.of(surface)
-    found = survey(relief, progress) if relief else None
-    models, pieces = _things(relief, found, surface, silhouettes, assets) if relief and found else ([], [])
+    with ThreadPoolExecutor(1) as pool:
+        picture = pool.submit(top_picture, surface, relief)
+        found = survey(relief, progress) if relief else None
+        progress("Giving each thing its shape", 0.8)
+        models, pieces = _things(relief, found, surface, silhouettes, assets) if relief and found else ([], [])
     models, pieces = _numbered(models, "M", surface), _numbered(pieces, "T", surface)
     diameters_mm = {
         model.id: float(catalogue.size_at_foot_mm(figure.footing)[0])
         for model, figure in zip(models, found.figures if found else [], strict=False)
         if figure.footing.shape.form == "round" and figure.footing.seen_share > WELL_SEEN
     }
-    progress("Drawing the table", 0.85)
     scene = Scene(
         table=Table(size_mm=surface.size_mm),
         error_mm=round(surface.error_mm, 2),
@@ -65,10 +69,10 @@ def detect_in_detail(
             scale_error=surface.scale_error,
             assumed=(*capture.assumed, *_left_out(found)),
             warnings=(*capture.warnings, *_warnings(surface, models, pieces, silhouettes)),
-            picture=store(assets, top_picture(surface, relief), "jpg"),
+            picture=store(assets, picture.result(), "jpg"),
         ),
     )
-    progress("Drawing the table", 1.0)
+    progress("Giving each thing its shape", 1.0)
     return Detection(scene.with_assets(assets), diameters_mm)
 
 
@@ -121,6 +125,11 @@ def _warnings(surface: Surface, models: Sequence[Model], pieces: Sequence[Piece]
         warnings.append(
             f"Nothing finer than {surface.resolution_mm:.0f} mm shows, so figures are not resolved: some may be "
             f"missing, and their bases and heights are guesses. {remedy}"
+        )
+    elif surface.resolution_mm >= MELTS_SPEARS_MM and models:
+        warnings.append(
+            f"Nothing finer than {surface.resolution_mm:.0f} mm shows, so spears, guns and banners may have melted "
+            "away. Heights may be short, and a model may be seen by a part that is missing here."
         )
     if not models:
         what = "No models were found" if pieces else "Nothing was found standing on the table"

@@ -13,7 +13,7 @@ from meshlos.surface.topology import area_vectors
 
 LOWEST_FLOOR_MM = 1.2  # above cards, paper and the creases of a mat
 HIGHEST_FLOOR_MM = 8.0
-FLOOR_SIGMAS = 5.0
+FLOOR_SIGMAS = 4.5
 GROUND_BAND_MM = 6.0
 LONGEST_EDGE_MM = 9.0
 BLURRED_MM = 2.5  # from this resolution on, a small base is a mound with no rim
@@ -46,7 +46,7 @@ class Relief:
             return None
         mesh = with_short_edges(surface.mesh.select(raised), max(LONGEST_EDGE_MM, 2 * surface.resolution_mm))
         vertices_mm = mesh.vertices_mm.astype(float)
-        centres_mm = sum(vertices_mm.take(corner, axis=0) for corner in mesh.faces.T) / np.float64(3)
+        centres_mm = vertices_mm.take(mesh.faces.T, axis=0).mean(axis=0)
         order = np.argsort(centres_mm[:, 0])
         mesh = Mesh(vertices_mm, np.take(mesh.faces, order, axis=0), mesh.unseen[order], mesh.colours)
         centres_mm, vectors = centres_mm.take(order, axis=0), area_vectors(mesh)

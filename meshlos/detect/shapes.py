@@ -17,6 +17,7 @@ GREATEST_OVAL_ASPECT = 3.0
 ALIGNED = 0.6  # the cosine within which a length of rim must face the way the shape does
 TRIALS = 60
 REFITS = 3
+HOPELESS = 0.15  # a share of the edge from which no refit will make a base
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,11 +127,14 @@ def fit_rectangle(seed_mm: np.ndarray, nearest: Rims, rims: Rims, slack_mm: floa
 
 
 def refit(shape: Shape, rims: Rims, slack_mm: float) -> Shape | None:
-    """Least squares on the rim that lies along the shape. None if it leaves the sizes that bases come in."""
+    """Least squares on the rim that lies along the shape. None if there is little, or no base is that size."""
     for _ in range(REFITS):
         if not _base_sized(shape):
             return None
-        weights = np.sqrt(shape.holds(rims, slack_mm).clip(0))
+        held_mm = shape.holds(rims, slack_mm)
+        if held_mm.sum() < HOPELESS * shape.perimeter_mm:
+            return None
+        weights = np.sqrt(held_mm.clip(0))
         xy_mm, weights = rims.xy_mm[weights > 0], weights[weights > 0]
         off_mm, outward = shape.outside(xy_mm)
         spokes_mm = xy_mm - shape.centre_mm

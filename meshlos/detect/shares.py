@@ -46,11 +46,15 @@ class Cutter:
         for footing in heap.footings_near:
             close = footing.shape.outside_mm(vertices_mm[cuts[:, 0], :2]) < footing.skirt_mm + FACE_REACH_MM
             low = close & _near_base(footing, vertices_mm[cuts]).all(axis=1)
+            runs = groups(len(vertices_mm), *cuts.T)[cuts[:, 0]]
+            climbing = close & ~low & np.isin(runs, runs[low])  # up a wall that the figure has fused with
             colour = _mean_colour(mesh, cuts[low].ravel())
             patches.append(_painted(_curtain(vertices_mm[cuts[low]], footing), colour))
+            patches.append(_painted(_curtain(vertices_mm[cuts[climbing]], footing), colour))
+            patches[-1].unseen[:] = True
             if footing.elevation_mm > 0:
                 patches.append(_painted(self._floor_under(footing), colour))
-            cuts = cuts[~low]
+            cuts = cuts[~(low | climbing)]
         return join([mesh, *patches, _caps(mesh, cuts)])
 
     def _cut_out(self, faces: np.ndarray) -> tuple[Mesh, np.ndarray]:

@@ -21,6 +21,7 @@ UNNUMBERED = "?"
 GUESSED_BASE_ERROR_MM = 4.0
 SPEAR_MELT = 0.6  # resolutions: a thin point loses more than a head
 LARGEST_LONE_MODEL_MM = 45.0
+BLURRED_SEEN = 0.6  # of a rim
 MUCH_UNSEEN = 0.3  # of a thing's surface
 
 
@@ -35,7 +36,7 @@ def model_of(relief: Relief, figure: Figure, faces: np.ndarray, sizes_mm: list[c
     if not footing.seen_share:
         sizes_mm = [(2 * float(footing.shape.reach_mm),) * 2]
     base, facing_deg = catalogue.base_of(footing, sizes_mm[0] if sizes_mm else None)
-    doubts = _figure_doubts(figure, sizes_mm) | _unseen_doubt(relief, faces)
+    doubts = _figure_doubts(relief, figure, sizes_mm) | _unseen_doubt(relief, faces)
     return Model(
         id=UNNUMBERED,
         position_mm=as_points([footing.shape.centre_mm])[0],
@@ -104,20 +105,21 @@ def _tolerance_mm(relief: Relief) -> float:
     return 0.6 + 0.15 * relief.resolution_mm
 
 
-def _figure_doubts(figure: Figure, sizes_mm: list[catalogue.Size]) -> dict[str, float]:
+def _figure_doubts(relief: Relief, figure: Figure, sizes_mm: list[catalogue.Size]) -> dict[str, float]:
     """Each doubt, with the error that it adds."""
     footing, doubts = figure.footing, {}
     if not footing.seen_share:
         doubts["No base shows under it, so the size and place of its base are guesses."] = GUESSED_BASE_ERROR_MM
-    elif footing.seen_share < FAIRLY_SEEN:
-        doubts["Less than half of its base's rim shows. Check the base's size."] = catalogue.size_error_mm(footing)
+    elif footing.seen_share < (BLURRED_SEEN if relief.is_blurred else FAIRLY_SEEN):
+        doubts["Much of its base's rim does not show. Check the base's size."] = catalogue.size_error_mm(footing)
     elif len(sizes_mm) > 1:
         likely_mm, rival_mm = sizes_mm[0][0], sizes_mm[1][0]
         doubts[f"Its base may be {rival_mm:g} mm and not {likely_mm:g} mm. Check its size."] = 0.0
     elif not sizes_mm:
         doubts["Its base is not a standard size, so it is given as measured."] = 0.0
-    if figure.contact_mm > SLIGHT_CONTACT_MM:
-        doubts["It touches something, and the capture does not show where one ends and the other begins."] = 1.0
+    if figure.contact_mm > relief.resolution_mm:
+        added_mm = 1.0 if figure.contact_mm > SLIGHT_CONTACT_MM else 0.0
+        doubts["It touches something, and the capture does not show where one ends and the other begins."] = added_mm
     if figure.build.is_block:
         doubts["It stands on a base, but is shaped like a block. It may be a marker or scenery."] = 0.0
     return doubts

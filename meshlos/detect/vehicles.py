@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from meshlos.detect.footprints import sides_mm
+from meshlos.detect.footprints import convex_hull, sides_mm
 from meshlos.detect.heaps import Heap
 from meshlos.detect.relief import Relief
 from meshlos.geometry.plane import rotation
@@ -13,7 +13,7 @@ from meshlos.geometry.plane import rotation
 LENGTHS_MM = (50.0, 240.0)
 WIDTHS_MM = (28.0, 150.0)
 HEIGHTS_MM = (15.0, 110.0)
-THICKEST_BARREL_MM = 9.0
+HULL_SHARE = 0.55  # of the height: a gun is higher up
 LEAST_SQUARE = 0.8  # the share of its bounding rectangle that a hull covers
 RECESS_MM = 3.5
 BELLY_LANES = (-0.12, 0.0, 0.12)  # shares of the width, from the middle
@@ -29,16 +29,18 @@ class Vehicle:
 def vehicle_of(relief: Relief, heap: Heap) -> Vehicle | None:
     """A hull whose belly, at both ends, is off the table between two things that are on it."""
     height_mm = heap.form.height_mm
-    if not HEIGHTS_MM[0] < height_mm < HEIGHTS_MM[1] or heap.form.fill < 0.45:
+    if not HEIGHTS_MM[0] < height_mm < HEIGHTS_MM[1] or heap.form.fill < 0.45 or heap.form.upright < 0.1:
         return None
-    inner = heap.outline.buffer(-THICKEST_BARREL_MM, join_style="mitre")
-    hull = inner.buffer(THICKEST_BARREL_MM, join_style="mitre") & heap.outline
-    if hull.is_empty:
+    if not LENGTHS_MM[0] < heap.form.length_mm < 1.5 * LENGTHS_MM[1] or heap.form.width_mm < height_mm / 1.2:
         return None
-    hull = shapely.Polygon(max(shapely.get_parts(hull), key=shapely.area).exterior)
+    samples_mm = np.concatenate([lump.points_mm for lump in heap.lumps])
+    hull = convex_hull(samples_mm[samples_mm[:, 2] < HULL_SHARE * height_mm, :2])
+    if hull.area == 0:
+        return None
     length_mm, width_mm = sides_mm(hull)
     sized = LENGTHS_MM[0] < length_mm < LENGTHS_MM[1] and WIDTHS_MM[0] < width_mm < WIDTHS_MM[1]
-    if not sized or hull.area < LEAST_SQUARE * length_mm * width_mm or height_mm > 1.2 * width_mm:
+    solid_mm2 = (hull & heap.outline).area
+    if not sized or solid_mm2 < LEAST_SQUARE * length_mm * width_mm or height_mm > 1.2 * width_mm:
         return None
     corners_mm = shapely.get_coordinates(shapely.oriented_envelope(hull))[:4]
     along = max(np.diff(corners_mm[:3], axis=0), key=np.linalg.norm) / length_mm
@@ -60,7 +62,6 @@ def vehicle_of(relief: Relief, heap: Heap) -> Vehicle | None:
         if depths_mm(end_deg, belly, low_mm).min() < max(tracks_mm, nose_mm) + RECESS_MM:
             return None
     # The front is the end that a gun reaches past, or else the lower one.
-    samples_mm = np.concatenate([lump.samples_mm for lump in heap.lumps])
     ahead_mm = (samples_mm[:, :2] - centre_mm) @ along
     gun_mm, stoop = ahead_mm.max() + ahead_mm.min(), -np.cov(ahead_mm, samples_mm[:, 2])[0, 1]
     return Vehicle(hull, (turn_deg + 180 * bool((gun_mm if abs(gun_mm) > RECESS_MM else stoop) < 0)) % 360)
