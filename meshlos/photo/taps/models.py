@@ -25,6 +25,7 @@ LEAN_SHARE = 0.04  # of its height: how far a head is from the base's axis
 HEIGHT_SHARE = 0.2  # how much figures on one size of base differ in height
 REACH_MM = (6.0, 12.0)  # the least and the most that a tap may snap
 SAME_SIZE = (0.9, 1.04)  # a bevel makes a base look smaller, and only standing higher makes it look larger
+UNSIZED_FACTOR = 1.5  # with its size unknown, part of a rim fixes the middle less well
 PLAINLY_BETTER = 0.1  # between two rims' scores
 APART_SIGMAS = 5.0
 
@@ -152,7 +153,8 @@ def _snapped(seen: _Seen, told: ModelTaps, elevation_mm: float, noise: Noise) ->
             rim = rival if rival.score > (rim.score if rim else 0) + PLAINLY_BETTER * smaller else rim
     if not (rim and rim.is_clear):
         return seen
-    rim_px, error_px = rim_pixel(seen.viewpoint, rim, elevation_mm, rim.sigma_mm)
+    sigma_mm = rim.sigma_mm * (1.0 if told.base else UNSIZED_FACTOR)
+    rim_px, error_px = rim_pixel(seen.viewpoint, rim, elevation_mm, sigma_mm)
     pixel_px = pooled([noise.around(rim_px, error_px), seen.pixel_px])
     return _Seen(seen.viewpoint, seen.taps, pixel_px, seen.viewpoint.ray(pixel_px), rim)
 

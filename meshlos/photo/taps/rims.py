@@ -25,6 +25,8 @@ LEAST_PX_ACROSS = 14
 CLEAR_RIM, WHOLE_RIM = 0.42, 0.62  # scores, from 0 to 1: above what bare ground gives, and of a rim in full view
 HOPELESS_RIM = 0.33  # no finer search lifts such a score to a clear one
 SIGMA_MM = (2.5, 0.3)  # of the rim's place, at those two scores
+FARTHEST_PENALTY, SIZE_FAVOUR = 0.25, 0.2  # of a score: the share lost at full reach, and the power of the radius
+FAINT_EDGE, SHOWN_SHARES = 0.35, (0.7, 0.85)  # the shares of an outline that go with the same two errors
 OPPONENTS = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]]) / np.sqrt([[3], [2], [6]])  # brightness, and two of tint
 CHANNEL_WEIGHTS = np.array([[1.0, 3.0, 3.0]])  # a mat's grain is mostly light and shade, so tint says more of a rim
 FINE_SIZES_MM = np.linspace(-1.5, 1.5, 9)
@@ -37,6 +39,7 @@ class Rim:
     diameter_mm: float | None  # None for a base that is not round
     facing_deg: float
     score: float
+    shown: float = 0.0  # the share of its outline along which there is an edge, however faint
 
     @property
     def is_clear(self) -> bool:
@@ -44,7 +47,9 @@ class Rim:
 
     @property
     def sigma_mm(self) -> float:
-        return float(np.interp(self.score, (CLEAR_RIM, WHOLE_RIM), SIGMA_MM))
+        """A poor score may mean that part is hidden, or only that the base is the colour of the mat."""
+        by_score = np.interp(self.score, (CLEAR_RIM, WHOLE_RIM), SIGMA_MM)
+        return float(min(by_score, np.interp(self.shown, SHOWN_SHARES, SIGMA_MM)))
 
 
 def find_rim(
@@ -68,8 +73,8 @@ def find_rim(
     if score < HOPELESS_RIM:
         return Rim(centre_mm[:2], None, float(facings_deg[index]), score)
     facings_deg = facings_deg[index] + np.arange(-4.0, 5.0)
-    score, index, centre_mm = edges.finest(np.array([turned(rim_mm, turn) for turn in facings_deg]), centre_mm)
-    return Rim(centre_mm[:2], None, float(facings_deg[index]), score)
+    score, shown, index, centre_mm = edges.finest(np.array([turned(rim_mm, turn) for turn in facings_deg]), centre_mm)
+    return Rim(centre_mm[:2], None, float(facings_deg[index]), score, shown)
 
 
 def even_rim_mm(base: Base, count: int) -> np.ndarray:
@@ -85,8 +90,8 @@ def _round_rim(edges: "_Edges", near_mm: np.ndarray, reach_mm: float, diameters_
     if score < HOPELESS_RIM:
         return Rim(centre_mm[:2], float(diameters_mm[index]), 0.0, score)
     diameters_mm = diameters_mm[index] + FINE_SIZES_MM
-    score, index, centre_mm = edges.finest(diameters_mm[:, None, None] * unit, centre_mm)
-    return Rim(centre_mm[:2], float(diameters_mm[index]), 0.0, score)
+    score, shown, index, centre_mm = edges.finest(diameters_mm[:, None, None] * unit, centre_mm)
+    return Rim(centre_mm[:2], float(diameters_mm[index]), 0.0, score, shown)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,36 +127,44 @@ class _Edges:
         shifts_mm = shifts_mm[np.linalg.norm(shifts_mm, axis=1) <= reach_mm]
         (scores,) = self._scores(rims_mm, near_mm, shifts_mm, [(BEVELS_MM[1], BASE_THICKNESS_MM)])
         # Of two rims that show as well, prefer the nearer, and the larger: a figure is full of small curves.
-        favour = (1 - 0.15 * np.sum(shifts_mm**2, axis=1) / reach_mm**2) * np.abs(rims_mm).max(axis=(1, 2))[
-            :, None
-        ] ** 0.1
+        nearness = 1 - FARTHEST_PENALTY * np.sum(shifts_mm**2, axis=1) / reach_mm**2
+        favour = nearness * np.abs(rims_mm).max(axis=(1, 2))[:, None] ** SIZE_FAVOUR
         rim, shift = np.unravel_index(np.argmax(scores * favour), scores.shape)
         return float(scores[rim, shift]), int(rim), near_mm + np.r_[shifts_mm[shift], 0]
 
-    def finest(self, rims_mm: np.ndarray, near_mm: np.ndarray) -> tuple[float, int, np.ndarray]:
-        """Try every build of base; then, for the best, smaller shifts."""
+    def finest(self, rims_mm: np.ndarray, near_mm: np.ndarray) -> tuple[float, float, int, np.ndarray]:
+        """Try every build of base; then, for the best, smaller shifts. Also gives the share of the outline shown."""
         builds_mm = list(product(BEVELS_MM, THICKNESSES_MM))
         scores = self._scores(rims_mm, near_mm, FINE_SHIFTS_MM, builds_mm)
         build, _, shift = np.unravel_index(np.argmax(scores), scores.shape)
-        near_mm = near_mm + np.r_[FINE_SHIFTS_MM[shift], 0]
-        (scores,) = self._scores(rims_mm, near_mm, FINE_SHIFTS_MM / 3, [builds_mm[build]])
+        near_mm, builds_mm = near_mm + np.r_[FINE_SHIFTS_MM[shift], 0], [builds_mm[build]]
+        (scores,) = self._scores(rims_mm, near_mm, FINE_SHIFTS_MM / 3, builds_mm)
         rim, shift = np.unravel_index(np.argmax(scores), scores.shape)
-        return float(scores[rim, shift]), int(rim), near_mm + np.r_[FINE_SHIFTS_MM[shift] / 3, 0]
+        near_mm = near_mm + np.r_[FINE_SHIFTS_MM[shift] / 3, 0]
+        faces_camera, (foot, upper) = self._layers(rims_mm[[rim]], near_mm, np.zeros((1, 2)), builds_mm)
+        shown = np.mean(np.where(faces_camera, foot, upper) > FAINT_EDGE)
+        return float(scores[rim, shift]), float(shown), int(rim), near_mm
 
     def _scores(
         self, rims_mm: np.ndarray, middle_mm: np.ndarray, shifts_mm: np.ndarray, builds_mm: list[tuple[float, float]]
     ) -> np.ndarray:
         """(builds, rims, shifts) for (rims, points, 2) anticlockwise outlines. A build is a bevel and a thickness."""
+        faces_camera, (foot, *uppers) = self._layers(rims_mm, middle_mm, shifts_mm, builds_mm)
+        totals = np.array([upper.sum(axis=1) for upper in uppers]) + (foot * faces_camera).sum(axis=1)
+        return totals / (RIM_POINTS + faces_camera.sum(axis=1))
+
+    def _layers(
+        self, rims_mm: np.ndarray, middle_mm: np.ndarray, shifts_mm: np.ndarray, builds_mm: list[tuple[float, float]]
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Which points face the camera; and the edge strengths at the foot, then at each build's upper face."""
         along = np.roll(rims_mm, -1, axis=1) - np.roll(rims_mm, 1, axis=1)
         outward = along[..., ::-1] * [1, -1] / np.linalg.norm(along, axis=2, keepdims=True)
-        faces_camera = outward @ (self.camera.position_mm - middle_mm)[:2] > 0
+        faces_camera = outward @ (self.camera.position_mm - middle_mm)[:2, None] > 0
         layers = [(rims_mm, 0.0), *((rims_mm - bevel_mm * outward, thick_mm) for bevel_mm, thick_mm in builds_mm)]
         layers_px = self._px(middle_mm + np.array([np.insert(rims, 2, z_mm, axis=-1) for rims, z_mm in layers]))
         # Over a short shift, a rim's image moves without changing shape.
         moves_px = self._px(middle_mm + np.insert(shifts_mm, 2, 0.0, axis=1)) - self._px(middle_mm)
-        foot, *uppers = (self._strengths(rims_px, moves_px) for rims_px in layers_px)
-        totals = np.array([upper.sum(axis=1) for upper in uppers]) + (foot * faces_camera[..., None]).sum(axis=1)
-        return totals / (RIM_POINTS + faces_camera.sum(axis=1, keepdims=True))
+        return faces_camera, [self._strengths(rims_px, moves_px) for rims_px in layers_px]
 
     def _strengths(self, rims_px: np.ndarray, moves_px: np.ndarray) -> np.ndarray:
         """(rims, points, shifts), from 0 to 1."""

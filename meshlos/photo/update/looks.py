@@ -38,7 +38,7 @@ class Look:
 
     points_mm: np.ndarray
     paints: np.ndarray
-    figure: RayScene | None  # None where only the colours up its axis are known
+    figure: RayScene | None  # None where only the colours round its axis are known
 
 
 def paints_of(colours: np.ndarray) -> np.ndarray:
@@ -75,10 +75,11 @@ def look_of(scene: Scene, model: Model, earlier: list[Shot], ground: Ground) -> 
             rays = RayScene(figure.vertices_mm, figure.faces)
             return Look((corners_mm[faces] * shares).sum(axis=1), paints_of(colours), rays)
     foot_mm = np.array([*model.position_mm, model.elevation_mm])
-    axis_mm = np.outer(np.linspace(0.4, 0.8, 2 * LEAST_SAMPLES), [0, 0, model.body_mm or model.height_mm])
+    core = np.random.default_rng(0).uniform([-1, -1, 0.3], [1, 1, 0.8], (SAMPLES // 4, 3))
+    core_mm = core * [1.5 * CORE_MM, 1.5 * CORE_MM, model.body_mm or model.height_mm]
     for shot in earlier:
-        if ground.shows(shot.camera, foot_mm + axis_mm).all():
-            return Look(axis_mm, shot.paints(foot_mm + axis_mm), None)
+        if ground.shows(shot.camera, foot_mm + core_mm).all():
+            return Look(core_mm, shot.paints(foot_mm + core_mm), None)
     return None
 
 
