@@ -11,7 +11,7 @@ import numpy as np
 from meshlos.errors import CaptureError, InputError
 from meshlos.photo.adjustment import LENS_TERMS, POSE_TERMS, Problem, placed
 from meshlos.photo.camera import Camera, Lens, turned_pixels
-from meshlos.photo.first_guess import guess_lens, lay_out, poses, square
+from meshlos.photo.first_guess import FOCALS_TO_TRY, guess_lens, lay_out, poses, square
 from meshlos.photo.images import PhotoFile
 from meshlos.photo.markers import DEFAULT_SIZE_MM, Sighting
 
@@ -19,7 +19,7 @@ from meshlos.photo.markers import DEFAULT_SIZE_MM, Sighting
 # focal length and the diagonal, then k1 and k2.
 CALIBRATED_LENS = (0.003, 0.001, 0.002, 0.002)
 TAGGED_LENS = (0.04, 0.01, 0.1, 0.1)
-UNKNOWN_LENS = (0.5, 0.08, 0.1, 0.1)  # it may have been cropped off centre
+UNKNOWN_LENS = (0.4, 0.08, 0.1, 0.1)  # it may have been cropped off centre
 CARD_TILT_RAD, CARD_LIFT_MM = 0.002, 0.25  # paper curls and tables bow
 KNOWN_CARD_MM, KNOWN_CARD_RAD = 0.3, 0.003
 FIXED = 1e-6
@@ -174,8 +174,12 @@ class _Fit:
         anchor = None if known else Counter(s.id for _, s in self.pairs).most_common(1)[0][0]
         blocks += [_card_terms(number in known, number == anchor) for number in cards]
         self.values, spread = (np.concatenate(part) for part in zip(*blocks, strict=True))
+        mean = self.values.copy()
+        for place, (start, trust) in enumerate(beliefs.values()):
+            if trust is UNKNOWN_LENS:  # seen head-on, any lens fits, and the guess is only noise
+                mean[LENS_TERMS * place] = np.log(FOCALS_TO_TRY[0] * np.hypot(*start.size_px))
         self.problem = Problem(
-            mean=self.values,
+            mean=mean,
             spread=spread,
             cards_mm=np.array([np.c_[corners, np.zeros(4)] for corners in cards.values()]),
             columns=np.array([self._columns(index, sighting.id) for index, sighting in self.pairs]),

@@ -99,7 +99,8 @@ def _snap(ground: Ground, hull_mm: np.ndarray, turn_deg: float) -> tuple[np.ndar
         colours = look_up(ground.colours, cells[..., 0], cells[..., 1], smooth=True)[..., :3].astype(np.float32)
         watched = look_up(ground.watched.view(np.uint8), cells[..., 0], cells[..., 1]).all(axis=0)
         changes = np.linalg.norm(colours[gap:] - colours[:-gap], axis=2)
-        profile = (np.sqrt(changes) * watched).mean(axis=1) ** 2
+        # An edge runs the whole way and a card does not, so the strongest changes are left out.
+        profile = np.sort(changes * watched, axis=1)[:, : 2 * len(along_mm) // 3].mean(axis=1)
         peak = int(profile.argmax())
         reaches_mm[side] = limits_mm[side] + offsets_mm[peak] + gap * SNAP_STEP_MM / 2
         strengths[side] = profile[peak] / (np.median(profile) + 0.5)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from meshlos.detect.catalogue import ROUND_MM
-from meshlos.geometry.mesh import Mesh
 from meshlos.geometry.plane import as_points
 from meshlos.geometry.rays import on_every_core
 from meshlos.photo.camera import Camera
@@ -21,7 +20,7 @@ BEST_VIEWS, LEAST_VIEWS = 6, 3
 REACH_MM = 4.0  # how far from the surface's own answer the centre may be
 LARGEST_MM = 66.0
 AGREEING_MM = 1.2
-SIZE_SIGMA_MM = 0.5
+SIZE_SIGMA_MM, OVERRULED_MM = 0.5, 2.5
 RING = np.exp(2j * np.pi * np.arange(24) / 24)
 
 
@@ -76,12 +75,20 @@ def _with_circles(scene: Scene, circles: Mapping[str, np.ndarray]) -> Scene:
     models = []
     for model in scene.models:
         if model.id in circles:
-            mesh: Mesh | None = solid_of(scene, model) if model.mesh else None
-            base = Base(diameter_mm=_standard_mm(float(circles[model.id][2])))
-            model = model.but(position_mm=as_points([circles[model.id][:2]])[0], base=base)
+            mesh, model = solid_of(scene, model) if model.mesh else None, _on_circle(model, circles[model.id])
             model = with_mesh(model, mesh, assets) if mesh else model  # the figure stays where it was seen
         models.append(model)
     return scene.but(models=tuple(models)).with_assets(assets)
+
+
+def _on_circle(model: Model, circle: np.ndarray) -> Model:
+    """A painted ring can pass for a rim, so the photos overrule the surface by much only where it was in doubt."""
+    size_mm, was_mm = _standard_mm(float(circle[2])), model.base.diameter_mm or 0.0
+    others = tuple(doubt for doubt in model.doubts if not ("base" in doubt and "size" in doubt))
+    model = model.but(position_mm=as_points([circle[:2]])[0])
+    if others == model.doubts and abs(size_mm - was_mm) > OVERRULED_MM:
+        return model.but(doubts=(*others, f"Its rim looks {size_mm:g} mm across in the photos. Check the base's size."))
+    return model.but(base=Base(diameter_mm=size_mm), doubts=others if size_mm in ROUND_MM else model.doubts)
 
 
 def _standard_mm(measured_mm: float) -> float:

@@ -15,7 +15,7 @@ PATCH_CELLS = 12
 MOST_CELLS, MOST_PAIRS = 120_000, 12
 LEAST_MATCH = 0.3  # mean correlation
 LEAST_SHARE = 0.35  # of the table
-NOTABLE_MM = 0.4
+NOTABLE_MM = 0.7
 POWERS = np.array([(x, y) for x in range(4) for y in range(4 - x)])
 MAP_STEP_PX = 16
 
