@@ -1,7 +1,7 @@
 """All the straight lines from one base to another, and whether any of them is free. Nothing is sampled."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -35,7 +35,7 @@ class Corridor:
         self.frame = Frame(first, second)
         self._is_convex = len(first.corners) + len(second.corners) < 5 or (first.is_convex and second.is_convex)
         self._extents: dict[Shape, tuple[float, float, float, float]] = {}
-        self._passages: dict[tuple[float, tuple[Obstacle, ...]], Passage] = {}
+        self._passages: dict[frozenset[Obstacle], tuple[float, Passage]] = {}  # with how much was enough
         self._clearances: dict[Shape, float] = {}
 
     def extent(self, shape: Shape) -> tuple[float, float, float, float]:
@@ -81,18 +81,19 @@ class Corridor:
             return [self]
         return [Corridor(first, second, self.error_mm) for first in ends[0] for second in ends[1]]
 
-    def passage(self, obstacles: Sequence[Obstacle], enough_mm: float = MARGIN_CAP_MM) -> Passage:
+    def passage(self, obstacles: Collection[Obstacle], enough_mm: float = MARGIN_CAP_MM) -> Passage:
         """The best line past the obstacles. A slack beyond both `enough_mm` and the error may be understated."""
-        key = (enough_mm, tuple(obstacles))
-        if (found := self._passages.get(key)) is None:
+        known_mm, found = self._passages.get(key := frozenset(obstacles), (0.0, None))
+        if found is None or known_mm < enough_mm:
+            ordered = sorted(obstacles, key=lambda obstacle: obstacle.name)
             if self._is_convex:
-                found = self._passage(obstacles, enough_mm)
+                found = self._passage(ordered, enough_mm)
             else:
-                each = [part._passage(obstacles, enough_mm) for part in self.parts(obstacles)]
+                each = [part._passage(ordered, enough_mm) for part in self.parts(ordered)]
                 found = max(each, key=lambda p: (p.is_open, p.slack_mm if p.is_open else -p.slack_mm))
                 start, stop = found.line
                 found = replace(found, line=(_reached(self.first, stop, start), _reached(self.second, start, stop)))
-            self._passages[key] = found
+            self._passages[key] = enough_mm, found
         return found
 
     def _passage(self, obstacles: Sequence[Obstacle], enough_mm: float) -> Passage:

@@ -43,7 +43,7 @@ def cross(
     around = corridor.passage([*obstacles, *areas], enough_mm)
     if around.is_open and around.slack_mm >= enough_mm:
         return Crossing(True, 0.0, around.line, around.slack_mm)
-    shapes, best = tuple(area.shape for area in areas), corridor.passage(obstacles, enough_mm)
+    shapes, best = tuple(area.shape for area in areas), corridor.passage(obstacles, 0.0)
     line = around.line if around.is_open else best.line
     depth_mm = depth_along_mm(line, shapes)
     if depth_mm + enough_mm <= limit_mm and depth_along_mm(line, shapes, enough_mm) <= limit_mm:

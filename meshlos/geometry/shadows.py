@@ -145,7 +145,7 @@ class Shadows:
         frame, shape = self.frame, obstacle.shape
         local = [(corner - frame.origin) * frame.turn for corner in shape.corners]
         if shape.radius_mm:
-            if not self._overlaps_an_end(Shape(tuple(local), shape.radius_mm)):
+            if not self._overlaps_an_end(local, shape.radius_mm):
                 return [([local[-1], *local], shape.radius_mm)]
             local = [(corner - frame.origin) * frame.turn for corner in Shape.of(shape.polygon).corners]
         paths: list[list[complex]] = []
@@ -159,12 +159,12 @@ class Shadows:
             paths[0] = paths.pop()[:-1] + paths[0]
         return [(path, 0.0) for path in paths]
 
-    def _overlaps_an_end(self, local: Shape) -> bool:
-        back, front, _, _ = local.extent(0j, 1 + 0j)
-        return any(
-            back < end.front and front > end.back and local.gap_mm(Shape(tuple(end.corners), end.radius_mm)) < -EQUAL_MM
-            for end in (self.frame.first, self.frame.second)
-        )
+    def _overlaps_an_end(self, corners: list[complex], radius_mm: float) -> bool:
+        first, second = self.frame.first, self.frame.second
+        if all(first.front + radius_mm <= corner.real <= second.back - radius_mm for corner in corners):
+            return False
+        shape = Shape(tuple(corners), radius_mm)
+        return any(shape.gap_mm(Shape(tuple(end.corners), end.radius_mm)) < -EQUAL_MM for end in (first, second))
 
     def _in_band(self, ring: list[complex]) -> list[tuple[complex, complex]]:
         """Cutting edges off at the ends' backs means that no stretch wraps round an end."""

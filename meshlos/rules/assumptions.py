@@ -42,11 +42,11 @@ def _inferred(body: Body) -> str:
 
 
 def clause_phrases(system: RuleSystem, clause_id: str) -> list[Phrase]:
-    clause, phrases = system.by_id[clause_id], []
+    clause, phrases = system.by_id[clause_id], list[Phrase]()
     marked = {*clause.readings, *clause.defaults}
     is_summed_up = bool(clause.assumes) and not marked & set(clause.yours)
     if is_summed_up or clause.source != "game":
-        source = "reading" if clause.readings else "default" if clause.defaults else clause.source
+        source: str = "reading" if clause.readings else "default" if clause.defaults else clause.source
         phrases.append((source, clause.assumes if is_summed_up else clause.text.rstrip(".")))
     for key, value, source in system.settings[clause_id]:
         if key in system.lengths:
@@ -58,7 +58,7 @@ def clause_phrases(system: RuleSystem, clause_id: str) -> list[Phrase]:
 
 def _piece_phrases(system: RuleSystem, clause_id: str, piece: Body) -> list[Phrase]:
     """A piece's facts that were left at a default, where the clause picks by them."""
-    words, phrases = {word for _, word in terrain_words(system.by_id[clause_id])}, []
+    words, phrases = {word for _, word in terrain_words(system.by_id[clause_id])}, list[Phrase]()
     for name, fact in system.facts.items():
         if fact.of == "terrain" and not piece.is_model:
             value, stated = piece.fact(name)

@@ -12,6 +12,7 @@ from meshlos.rules.facts import Fact, words_of
 from meshlos.rules.levels import Scale
 from meshlos.rules.values import Value, picks
 from meshlos.scene import Model, Piece, Unit
+from meshlos.scene.things import KINDS
 
 Layer = tuple[Mapping[str, Value], frozenset[str]]  # stated facts, and the words among them and the traits
 
@@ -85,8 +86,9 @@ class Body:
 
     @cached_property
     def _stated_words(self) -> frozenset[str]:
-        kind = [self.thing.kind] if isinstance(self.thing, Piece) else []
-        return frozenset(kind).union(*(words for _, words in self._layers))
+        """A wall made of wood is no wood, so only a piece's own kind counts as one."""
+        kind = {self.thing.kind} if isinstance(self.thing, Piece) else set()
+        return frozenset().union(*(words for _, words in self._layers)).difference(KINDS) | kind
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -116,6 +118,12 @@ class Body:
     @cached_property
     def level(self) -> int:
         return self.scale.level_at(self.height_mm) if self.scale else self.thing.levels.get(self._lens.level_key, 0)
+
+    @cached_property
+    def level_slack_mm(self) -> float:
+        """From its height to the nearest edge of its band."""
+        edges_mm = [self.scale.edge_mm(self.level), self.scale.edge_mm(self.level + 1)] if self.scale else []
+        return min((abs(self.height_mm - edge_mm) for edge_mm in edges_mm), default=math.inf)
 
     @cached_property
     def _reach(self) -> tuple[float, float, float, float]:

@@ -97,18 +97,22 @@ class Measures:
     def reaches_level(self, body: Body, level: int) -> bool:
         """Whether its own level is at least this. An inferred one is only as sure as the height."""
         holds = body.level >= level
-        if body.scale is None:
+        if body.scale is None or (
+            body.level_slack_mm > self.enough_mm and body.level_slack_mm > self._height_error_mm(body)
+        ):
             return holds
-        slack_mm = abs(body.height_mm - body.scale.edge_mm(level))
-        error_mm = body.error_mm + self.layout.scale_error * body.height_mm
+        slack_mm, error_mm = abs(body.height_mm - body.scale.edge_mm(level)), self._height_error_mm(body)
         if slack_mm >= self.enough_mm and slack_mm > error_mm:
             return holds
         check = f"{body.id} is {body.height_mm:.1f} mm tall, near the edge of a band: agree its level and declare it"
         return self.call(("level", body.id, level), holds, slack_mm, error_mm, body.id, check)
 
+    def _height_error_mm(self, body: Body) -> float:
+        return body.error_mm + self.layout.scale_error * body.height_mm
+
     def own_level(self, body: Body) -> int:
         level = body.level
-        if body.scale:
+        if body.scale and body.level_slack_mm <= max(self.enough_mm, self._height_error_mm(body)):
             while self.reaches_level(body, level + 1):
                 level += body.scale.step
             while level > 0 and not self.reaches_level(body, level):
@@ -130,7 +134,7 @@ class Measures:
 
     def passage(self, corridor: Corridor, screens: Sequence[Body]) -> tuple[bool, Passage]:
         """Whether some line of the corridor gets past all the screens, and the best line."""
-        obstacles = tuple([screen.obstacle for screen in screens])
+        obstacles = frozenset([screen.obstacle for screen in screens])
         passage = corridor.passage(obstacles, self.enough_mm + self.benefit_mm)
         spare_mm = (passage.slack_mm if passage.is_open else -passage.slack_mm) - self.benefit_mm
         holds = spare_mm > EQUAL_MM if self.benefit_mm else passage.is_open

@@ -67,7 +67,9 @@ def exchange_of(
     `attacker_stopped` says that the reaction's Critical Damage left the attacker unable to shoot.
     """
     system = referee.system
-    steps = {clause.step: clause for clause in system.by_id.values() if isinstance(clause, Reaction)}
+    steps: dict[str, Reaction] = {
+        clause.step: clause for clause in system.by_id.values() if isinstance(clause, Reaction)
+    }
     if not steps:
         raise InputError(f"{system.id} has no reactions. Use a system that has, and name this one with --set host=.")
     enemy, friend = _leader(referee, attacker), _leader(referee, target)

@@ -117,7 +117,7 @@ class Referee:
 
         def retry(flipped: frozenset[Key]) -> tuple[str, Calls]:
             if flipped not in retried:
-                other = Trial(shot, flipped)
+                other = Trial(shot, flipped, sight_only=verdict in ("blocked", "ineligible"))
                 retried[flipped] = other.run(), other.calls
             return retried[flipped]
 

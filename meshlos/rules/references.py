@@ -75,11 +75,11 @@ def _check_clause(system: RuleSystem, clause: Clause, place: str) -> None:
     for name, key, wanted in _terms(clause):
         _check_term(system, key, wanted, f"{place}.{name}", ("shooter", "target", *(["screen"] * (name == "which"))))
     for name, types in FACT_KEYS.items():
-        if key := getattr(clause, name, None):
+        if fact_key := getattr(clause, name, None):
             known = [
                 f"{r}.{n}" for n, fact in system.facts.items() if fact.type in types for r in ("shooter", "target")
             ]
-            _check_known(key, known, f"{place}.{key_of(name)}", f"a declared fact of type {types[0]}")
+            _check_known(fact_key, known, f"{place}.{key_of(name)}", f"a declared fact of type {types[0]}")
     for name in ("altitude", "points", "marked"):
         if fact_name := getattr(clause, name, None):
             _check_known(fact_name, list(system.facts), f"{place}.{name}", "declared under [facts]")

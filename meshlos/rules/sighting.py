@@ -179,7 +179,8 @@ class Sight:
         for check in self.checks:
             if stopped := check.stop(trial, looker, target, sighting.line, list(solid)):
                 return stopped._replace(corridor=corridor)
-        if self.obscuring and (obscuring := self.hindering(self.obscuring, looker, target)):
+        is_read = not trial.sight_only or trial.system.obscuring_can_refuse
+        if is_read and self.obscuring and (obscuring := self.hindering(self.obscuring, looker, target)):
             clear = self._past(corridor, obscuring | solid, looker, target)
             if clear.state == "blocked":
                 causes = tuple(cause for cause in clear.causes if cause[1] not in solid) or clear.causes

@@ -88,6 +88,14 @@ class RuleSystem:
         return next((clause.id for clause in (*hindering, *self.stages.blocking)), None)
 
     @cached_property
+    def obscuring_can_refuse(self) -> bool:
+        """Whether obscured lines could make a shot blocked or ineligible, and not only give cover."""
+        named = {key for c in self.clauses for terms in (*c.when, *c.unless) for key, _ in terms}
+        named.update(key for clause in self.clauses if clause.type == "tally" for key in getattr(clause, "of", ()))
+        counting = [test for test in self.tests.values() if getattr(test, "state", "blocked") != "blocked"]
+        return any(test.id in named or test.verdict not in ("cover", "clear") for test in counting)
+
+    @cached_property
     def lens(self) -> Lens:
         return Lens(self.facts, tuple(self.scales.values()), self.level_key or "")
 

@@ -42,9 +42,10 @@ class Shot:
 
 
 class Trial(Measures):
-    def __init__(self, shot: Shot, flipped: frozenset[Key] = frozenset()) -> None:
+    def __init__(self, shot: Shot, flipped: frozenset[Key] = frozenset(), *, sight_only: bool = False) -> None:
+        """With `sight_only`, any shot that may be taken is `clear`."""
         super().__init__(shot.layout, shot.enough_mm, flipped)
-        self.shot, self.system = shot, shot.system
+        self.shot, self.system, self.sight_only = shot, shot.system, sight_only
         self.shooter, self.target = shot.shooters[0], shot.targets[0]
         self.sight = Sight(self)
         self.grid: Lattice | None = None
@@ -59,6 +60,7 @@ class Trial(Measures):
         self.levels: dict[str, int] = {}
         self.assumed: list[str] = []  # the defaults that it took for what the scene does not say
         self.needs: str | None = None
+        self._levels: dict[tuple[Body, bool], int] = {}
         self._reaching: dict[tuple[Body, int, bool], bool] = {}
 
     def run(self) -> Verdict:
@@ -80,7 +82,7 @@ class Trial(Measures):
         if self.sight.decides and self.sight.all_blocked():
             self.verdict = "blocked"
             return
-        if self._settle(stages.blocking):
+        if self._settle(stages.blocking) or self.sight_only:
             return
         self._settle(stages.covering)
         self.apply(stages.effects)
@@ -199,14 +201,13 @@ class Trial(Measures):
                     break
         return added
 
-    def level(self, body: Body, *, stacked: bool = True) -> int:
-        if not stacked:
-            return self.own_level(body)
-        if body.id not in self.levels:
-            self.levels[body.id] = self.own_level(body) + self.lift(body)
-        return self.levels[body.id]
+    def level(self, body: Body, stacked: bool = True) -> int:
+        if (level := self._levels.get((body, stacked))) is None:
+            level = self._levels[body, stacked] = self.own_level(body) + (self.lift(body) if stacked else 0)
+            self.levels[body.id] = max(level, self.levels.get(body.id, 0))
+        return level
 
-    def is_at_least(self, screen: Body, level: int, *, stacked: bool = True) -> bool:
+    def is_at_least(self, screen: Body, level: int, stacked: bool = True) -> bool:
         """Whether a screen has this level or more. A unit has its tallest model's."""
         if (reaches := self._reaching.get((screen, level, stacked))) is None:
             reaches = False

@@ -84,15 +84,18 @@ class AboutTerrain(Sourced):
         return self.is_of_its_terrain(piece) and self.fits(trial, piece)
 
     def fits(self, trial: Trial, screen: Body) -> bool:
-        if self.level == "any":
+        test, stacked = self.level, self.stacked
+        if test == "any":
             return True
-        target = trial.level(trial.target, stacked=self.stacked)
-        both = max(target, trial.level(trial.shooter)) if self.level.endswith(("both", "between")) else target
-        least = {"above-target": target + 1, "above-both": both + 1, "at-least-both": both}.get(self.level, target)
-        reaches = trial.is_at_least(screen, least, stacked=self.stacked)
-        if self.level == "between":
-            return reaches and not trial.is_at_least(screen, both, stacked=self.stacked)
-        return not reaches if self.level == "below-target" else reaches
+        target = trial.level(trial.target, stacked)
+        if test in ("above-target", "at-least-target"):
+            return trial.is_at_least(screen, target + (test == "above-target"), stacked)
+        if test == "below-target":
+            return not trial.is_at_least(screen, target, stacked)
+        both = max(target, trial.level(trial.shooter, stacked))
+        if test == "between":
+            return trial.is_at_least(screen, target, stacked) and not trial.is_at_least(screen, both, stacked)
+        return trial.is_at_least(screen, both + (test == "above-both"), stacked)
 
 
 def is_on_side(side: str, body: Body, shooter: Body) -> bool:

@@ -123,9 +123,12 @@ class Obstruction(AboutTerrain, Clause):
     into: Entering = "never"  # a piece is not in the way of a target that has this much of its base in it
     out_of: Entering = "never"
 
-    def screens(self, trial: Trial) -> list[Body]:
-        picked = [s for s in trial.sight.screens() if (self.units if s.is_model else self.is_of_its_terrain(s))]
-        return picked if self.level == "any" else [screen for screen in picked if self.fits(trial, screen)]
+    def picked(self, trial: Trial) -> list[Body]:
+        return [
+            screen
+            for screen in trial.sight.screens()
+            if (self.units if screen.is_model else self.is_of_its_terrain(screen)) and self.fits(trial, screen)
+        ]
 
     def spares(self, trial: Trial, screen: Body, looker: Body, target: Body) -> bool:
         if screen.is_model:
@@ -138,14 +141,14 @@ class Block(Obstruction):
     """A line that crosses one of these is blocked."""
 
     def apply(self, trial: Trial) -> None:
-        trial.sight.solid += [(self, screen) for screen in self.screens(trial)]
+        trial.sight.solid += [(self, screen) for screen in self.picked(trial)]
 
 
 class Obscure(Obstruction):
     """A line that crosses one of these is obscured, which `share` and `fraction` clauses can count."""
 
     def apply(self, trial: Trial) -> None:
-        trial.sight.obscuring += [(self, screen) for screen in self.screens(trial)]
+        trial.sight.obscuring += [(self, screen) for screen in self.picked(trial)]
 
 
 class Depth(Obstruction):
@@ -156,7 +159,7 @@ class Depth(Obstruction):
     around: Annotated[Literal["any", "shooter", "target", "either"], Folded] = "any"  # only pieces that they are in
 
     def apply(self, trial: Trial) -> None:
-        if areas := self.screens(trial):
+        if areas := self.picked(trial):
             for some in [areas] if self.sums else [[area] for area in areas]:
                 trial.sight.depths.append((self, some, self.over_mm))
 
