@@ -75,6 +75,6 @@ def _board_on(table: Area, terraces: Terraces, patches: Patches) -> Area | None:
         standing = (heights_mm > STANDING_MM[0]) & (heights_mm < STANDING_MM[1])
         things = patches.select(standing & table.rectangle.contains(patches.points))
         on_it = things.areas[shapely.contains_xy(hull, things.points[:, :2])].sum()
-        if on_it >= 0.5 * things.areas.sum() and (board := _area_of(terraces, label, patches)):
+        if on_it >= 0.5 * things.areas.sum() and (board := _area_of(terraces, int(label), patches)):
             return replace(board, lies_on=table.rectangle)
     return None

@@ -89,8 +89,13 @@ def _flats(patches: Patches) -> Iterator[Patches]:
         jury = rest.select(rng.integers(len(rest.areas), size=4_000))
         best = seeds[_on_planes(jury, rest.points[seeds], rest.normals[seeds], 2 * thickness).sum(axis=0).argmax()]
         centre, normal = rest.points[best], rest.normals[best]
-        for slack in (3, 2, 1, 1, 1):
-            on = _on_planes(rest, centre[None], normal[None], slack * thickness)[:, 0]
+        # Normals settle the tilt first: points alone can hold a plane askew through a table's top and its underside.
+        for _ in range(2):
+            near = jury.select(_on_planes(jury, centre[None], normal[None], 3 * thickness)[:, 0])
+            normal = normal + np.sign(near.normals @ normal) @ near.normals
+            normal /= np.linalg.norm(normal)
+        for _ in range(4):
+            on = _on_planes(rest, centre[None], normal[None], thickness)[:, 0]
             if on.sum() < MIN_PATCHES:
                 break
             centre, normal = _fitted(rest.select(on), normal)
@@ -142,7 +147,7 @@ def _sides(flat: Patches) -> Iterator[Plane]:
         frame = Frame.facing(centre, sign * normal)
         places = frame.apply(flat.points)
         hull = shapely.linestrings(places[:, :2]).convex_hull
-        if hull.area > 0.02 * shapely.minimum_bounding_radius(hull) ** 2:  # a table's own edge is no table
+        if hull.area > 0.3 * shapely.minimum_bounding_radius(hull) ** 2:  # a table's own edge is no table
             yield Plane(
                 frame,
                 hull,
@@ -164,7 +169,11 @@ def _prior(plane: Plane, every: list[Plane], clues: Clues) -> float:
     heights = [plane.frame.apply(other.frame.origin)[2] / plane.diagonal for other in bigger]
     under, over = any(height < -LOW_TABLE for height in heights), any(height > LOW_TABLE for height in heights)
     as_the_file_says = clues.likely_up is not None and plane.up @ clues.likely_up > UPRIGHT
-    return (0.2 if over and not under else 1.0) * (2.0 if as_the_file_says else 1.0)
+    return (
+        (0.2 if over and not under else 1.0)
+        * (0.01 if _is_covered(plane, every) else 1.0)
+        * (2.0 if as_the_file_says else 1.0)
+    )
 
 
 def _upness(side: Plane, every: list[Plane], patches: Patches, clues: Clues) -> float:
@@ -193,9 +202,17 @@ def _likeness(plane: Plane, tops: list[Plane], every: list[Plane], patches: Patc
 
 def _rise(upper: Plane, lower: Plane) -> float | None:
     """How high one surface stands over another, if it does so as a table over a floor or a roof over a table."""
-    x, y, rise = lower.frame.apply(upper.frame.origin)
-    over = lower.hull.distance(shapely.Point(x, y)) < upper.diagonal / 2
-    return rise if over and upper.up @ lower.up > PARALLEL and rise > LOW_TABLE * upper.diagonal else None
+    x, y, _ = lower.frame.apply(upper.frame.origin)
+    over = abs(upper.up @ lower.up) > PARALLEL and lower.hull.distance(shapely.Point(x, y)) < upper.diagonal / 2
+    rise = -upper.frame.apply(lower.frame.origin)[2]
+    return rise if over and upper.area < lower.area and rise > LOW_TABLE * upper.diagonal else None
+
+
+def _is_covered(plane: Plane, every: list[Plane]) -> bool:
+    """Whether it is a table's underside taken from within, or what a board lies on."""
+    lids = [other for other in every if other.area > 0.6 * plane.area and other.up @ plane.up > PARALLEL]
+    places = [plane.frame.apply(lid.frame.origin) / plane.diagonal for lid in lids]
+    return any(np.hypot(x, y) < 0.15 and THING_HEIGHTS[0] < z < LOW_TABLE for x, y, z in places)
 
 
 def _slab(plane: Plane, patches: Patches, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from meshlos.geometry.lengths import UNIT_MM
 from meshlos.scanning.mats import SIZE_SLACK, Wanted
 
 UNIT_NAMES = {"m": "metres", "cm": "centimetres", "mm": "millimetres", "in": "inches"}
-LONG_SIDE_MM = (250.0, 4000.0)  # from a corner of a small board to a 12-foot table
+LONG_SIDE_MM = (200.0, 4000.0)  # from a corner of a small board to a 12-foot table
 STANDARD_TABLES = {
     f"{long}x{short}{unit}": (long * UNIT_MM[unit], short * UNIT_MM[unit])
     for unit, sizes in {
@@ -105,10 +105,10 @@ def _plausible_unit(measured: Measured, file_mm: float | None) -> float:
         if _plausible(measured, UNIT_MM[unit]):
             return UNIT_MM[unit]
     long, short = measured.size
-    floor = " If those are metres, it is a floor and the scan has no table." if 4 < long < 30 else ""
+    floor = ", which in metres is a floor" if 4 < long < 30 else ""
     raise CaptureError(
-        f"its scale cannot be known: the flat surface in it is {long:.4g} x {short:.4g} of its units.{floor} "
-        "Give the size of the playing area, such as --table 44x30in, or the file's unit with --units."
+        f"has no table in it, or its scale cannot be known: its flat surface is {long:.4g} x {short:.4g} of its "
+        f"units{floor}. If that is the table, give its size, such as --table 44x30in, or the file's unit with --units."
     )
 
 

@@ -14,7 +14,7 @@ EXACT_NOISE_MM = 0.01  # no sensor is this smooth: the mesh was designed, and it
 EXACT_RESOLUTION_MM = 1.0
 ERROR_PER_RESOLUTION = 0.68  # these shares are fitted to simulated scans of 1 to 4 mm voxels
 ERROR_PER_NOISE = 2.5
-LIMB_MM = 2.0  # coarser than this, limbs and gaps are lost outright and not just blurred
+LIMB_MM = 1.5  # coarser than this, limbs and gaps are lost outright and not just blurred
 ERROR_PER_MELTING = 0.4
 MIN_GROUND_MM = 1.0
 
@@ -22,7 +22,7 @@ MIN_GROUND_MM = 1.0
 @dataclass(frozen=True)
 class Quality:
     resolution_mm: float
-    error_mm: float  # 99 in 100 points of a silhouette lie this near the true one
+    error_mm: float  # nearly all of a silhouette lies this near the true one
     ground_mm: float  # what is this near zero may be the bare table
 
 

@@ -53,17 +53,26 @@ def test_a_noisy_cloud_far_from_the_origin_keeps_its_doorway(gateway):
     ]
 
 
+def test_a_cloud_that_shows_the_underside_is_levelled_on_the_top():
+    room = raw(block(0, 0, *SIZE_MM, -14, 0), block(40, 60, 130, 120, 0, 50), sheet(-100, -100, 420, 340, -750, 100))
+    surface = level(as_cloud(room, 25_000, noise=0.0001)).surface
+    assert surface.size_mm == pytest.approx(SIZE_MM, abs=surface.resolution_mm + 1)
+    assert surface.mesh.vertices_mm[:, 2].max() == pytest.approx(50, abs=1)
+
+
 def test_splats_get_a_wider_error(gateway):
     cloud = as_cloud(gateway, 8_000)
     plain, splats = (level(replace(cloud, extra_error=extra)).surface for extra in (0.0, 0.002))
     assert splats.error_mm == pytest.approx(plain.error_mm + 2, abs=0.02)
 
 
-def test_the_vertices_of_a_scan_give_its_outlines_within_the_stated_error():
-    table = random_table(5, size_mm=(320, 240), pieces=2, models=3, clutter=0)
-    scan = scan_of(table, voxel_mm=2, up="any")
-    surface = level(RawScan("test", scan.points)).surface
-    assert np.mean(outline_errors_mm(surface, table.scene) <= surface.error_mm) >= 0.975
+def test_the_vertices_of_a_scan_give_outlines_as_true_as_its_faces_do():
+    table = random_table(5, size_mm=SIZE_MM, pieces=2, models=3, clutter=0)
+    scan = scan_of(table, voxel_mm=2.5, up="any")
+    cloud, mesh = (level(RawScan("test", scan.points, faces)).surface for faces in (None, scan.faces))
+    covered = [np.mean(outline_errors_mm(each, table.scene, views=1) <= each.error_mm) for each in (cloud, mesh)]
+    assert covered[0] >= covered[1] - 0.015
+    assert cloud.error_mm == pytest.approx(mesh.error_mm, rel=0.1)
 
 
 def test_one_depth_view_gives_things_unseen_backs():

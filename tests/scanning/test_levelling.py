@@ -74,6 +74,11 @@ def test_the_room_is_left_out(unit_mm):
     assert surface.mesh.vertices_mm[:, 2].max() == pytest.approx(80, abs=0.5)
 
 
+def test_a_bare_table_is_still_told_from_a_solid_floor():
+    surface = level(raw(block(0, 0, 900, 600, -20, 0), block(-900, -900, 1800, 1500, -770, -750))).surface
+    assert surface.size_mm == pytest.approx((900, 600), abs=1)
+
+
 def test_a_big_roof_with_models_on_it_is_not_the_table():
     keep = [block(300, 150, 650, 450, 0, 120), *(disc(x, 300, 32, 160, bottom=120) for x in (380, 470, 560))]
     surface = level(raw(sheet(0, 0, 900, 600, step=30), *keep, disc(100, 100, 32, 38), disc(800, 500, 32, 38))).surface
