@@ -85,7 +85,10 @@ def _fit_about(relief: Relief, seed_mm: np.ndarray, z_mm: float, rims: Rims) -> 
     first = facing_away[np.unique(directions, return_index=True)[1]]
     if len(first) < FEWEST_DIRECTIONS:
         return None
-    nearest, rims = rims.select(first), rims.select(facing_away)
+    nearest, rims = (
+        rims.select(first),
+        rims.select(facing_away[away_mm[facing_away] < away_mm[first].max() + SEED_INSET_MM]),
+    )
     best = None
     for fit in (fit_circle, fit_rectangle, fit_oval):
         if (shape := fit(seed_mm, nearest, rims, slack_mm)) and (

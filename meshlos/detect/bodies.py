@@ -34,7 +34,7 @@ class Build:
     @classmethod
     def of(cls, corners_mm: np.ndarray, foot_mm: float) -> Self:
         """From (n, 3, 3) triangles."""
-        low_mm, high_mm = corners_mm[..., 2].min(axis=1), corners_mm[..., 2].max(axis=1)
+        low_mm, high_mm = (extreme(corners_mm[..., 2].T.copy(), axis=0) for extreme in (np.min, np.max))
         top_mm = float(high_mm.max())
         z_mm = foot_mm + (top_mm - foot_mm) * (np.arange(SLICES) + 0.5) / SLICES
         slices, faces = np.nonzero((low_mm <= z_mm[:, None]) & (high_mm > z_mm[:, None]))

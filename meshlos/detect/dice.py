@@ -3,9 +3,9 @@
 import numpy as np
 import shapely
 
-from meshlos.detect.figures import NOBODY
 from meshlos.detect.footings import Footing
 from meshlos.detect.footprints import convex_hull, sides_mm
+from meshlos.detect.growth import NOBODY
 from meshlos.detect.relief import Relief
 from meshlos.detect.shapes import Shape
 from meshlos.detect.uprights import Upright

@@ -12,13 +12,23 @@ UNCUTTABLE = 1_000_000
 
 def edges_of(faces: np.ndarray) -> np.ndarray:
     """(3m, 2): each face's edges in turn, in the direction of its winding."""
-    return faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    return faces.take([0, 1, 1, 2, 2, 0], axis=1).reshape(-1, 2)
 
 
 def edge_keys(edges: np.ndarray) -> np.ndarray:
     """One number for an edge, whichever way it runs."""
     a, b = edges[:, 0].astype(np.int64), edges[:, 1].astype(np.int64)
     return np.minimum(a, b) << 32 | np.maximum(a, b)
+
+
+def renumbered(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices that some faces use, and the faces as indices into those. Unlike a sort, this takes linear time."""
+    corners = faces.ravel()
+    places, one_use = np.arange(len(corners)), np.empty(corners.max(initial=0) + 1, np.int32)
+    one_use[corners] = places
+    uses = one_use[corners]
+    chosen = uses == places
+    return corners[chosen], (np.cumsum(chosen, dtype=np.int32) - 1)[uses].reshape(faces.shape)
 
 
 def members_of(labels: np.ndarray) -> dict[int, np.ndarray]:
@@ -74,5 +84,5 @@ def with_short_edges(mesh: Mesh, longest_mm: float) -> Mesh:
     # Two faces may halve their shared edge in different rounds, and each then makes its own copy of the middle.
     old = len(mesh.vertices_mm)
     _, once, copy_of = np.unique(vertices_mm[old:], axis=0, return_index=True, return_inverse=True)
-    renumbered = np.r_[np.arange(old), old + once[copy_of.ravel()]].astype(np.int32)
-    return Mesh(vertices_mm, renumbered[faces], unseen, colours).select(np.arange(len(faces)))
+    kept = np.r_[np.arange(old), old + once[copy_of.ravel()]].astype(np.int32)
+    return Mesh(vertices_mm, kept[faces], unseen, colours).select(np.arange(len(faces)))

@@ -8,9 +8,9 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from meshlos.detect.figures import NOBODY
 from meshlos.detect.footprints import convex_hull, outline_of, sides_mm
-from meshlos.detect.graph import edges_of, members_of
+from meshlos.detect.graph import edges_of, members_of, renumbered
+from meshlos.detect.growth import NOBODY
 from meshlos.detect.relief import Relief
 from meshlos.surface.topology import groups
 
@@ -76,8 +76,9 @@ class Lump:
         through = start_up != end_up
         high_mm, low_mm = start_mm[through], end_mm[through]
         crossing_mm = low_mm + (high_mm - low_mm) * (level_mm - low_mm[:, 2:]) / (high_mm[:, 2:] - low_mm[:, 2:])
-        middles_mm = (start_mm[level] + end_mm[level]) / 2
-        samples_mm = np.concatenate([start_mm[level | (through & start_up)], end_mm[level], middles_mm, crossing_mm])
+        middles_mm = (start_mm + end_mm).compress(level, axis=0) / 2
+        corners = renumbered(edges[:, 0][start_up])[0]
+        samples_mm = np.concatenate([vertices_mm[corners], middles_mm, crossing_mm])
         return samples_mm if len(samples_mm) else self.points_mm
 
     @cached_property
@@ -130,8 +131,9 @@ def face_owners(relief: Relief, owners: np.ndarray) -> np.ndarray:
 
 def find_lumps(relief: Relief, owners: np.ndarray) -> list[Lump]:
     standing = (owners == NOBODY) & (relief.mesh.vertices_mm[:, 2] > relief.floor_mm)
-    edges = edges_of(relief.mesh.faces)
-    labels = np.where(standing, groups(len(owners), *edges[standing[edges[:, 0]] & standing[edges[:, 1]]].T), -1)
+    starts, ends = relief.mesh.faces.ravel(), relief.mesh.faces.take([1, 2, 0], axis=1).ravel()
+    linked = standing[starts] & standing[ends]
+    labels = np.where(standing, groups(len(owners), starts[linked], ends[linked]), -1)
     a, b, c = labels[relief.mesh.faces].T
     faces = members_of(np.where(face_owners(relief, owners) == NOBODY, np.maximum(a, np.maximum(b, c)), -1))
     vertices = members_of(labels)

@@ -15,10 +15,11 @@ from meshlos.detect.shares import Cutter, stand_in
 from meshlos.detect.survey import Survey, survey
 from meshlos.detect.things import as_silhouette, model_of, piece_of, vehicle_model_of
 from meshlos.detect.vehicles import vehicle_of
+from meshlos.errors import CaptureError
 from meshlos.progress import Progress, quiet
 from meshlos.scene.assets import store, with_mesh
 from meshlos.scene.capture import Capture
-from meshlos.scene.table import Scene, Table
+from meshlos.scene.table import MAX_THINGS, Scene, Table
 from meshlos.scene.things import Model, Piece
 from meshlos.surface.levelled import Surface
 
@@ -80,6 +81,8 @@ def _things(
     relief: Relief, found: Survey, surface: Surface, silhouettes: bool, assets: dict[str, bytes]
 ) -> tuple[list[Model], list[Piece]]:
     """The models, with the survey's figures first and in its order, and the pieces. Their meshes go into assets."""
+    if (count := len(found.figures) + len(found.heaps)) > MAX_THINGS:
+        raise CaptureError(f"it holds {count:,} separate things, too many for a table. Check its scale, or crop it.")
     cutter, models, pieces = Cutter(relief, found.owners), [], []
     sizes_mm = catalogue.standard_sizes([figure.footing for figure in found.figures], surface.scale_error)
     for figure, faces, supported_mm in zip(found.figures, found.faces, sizes_mm, strict=True):

@@ -1,6 +1,7 @@
 """Circles, ovals and rectangles, and fitting them to rims of which parts are hidden or belong to something else."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal, Self
 
 import numpy as np
@@ -46,11 +47,16 @@ class Shape:
 
     def outside(self, xy_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How far each point lies outside the edge (negative inside), and the (n, 2) way out there."""
+        if self.form == "round":
+            spokes_mm = xy_mm - self.centre_mm
+            lengths_mm = np.hypot(spokes_mm[:, 0], spokes_mm[:, 1]) + 1e-9
+            return lengths_mm - self.half_mm[0], spokes_mm / lengths_mm[:, None]
         turn = rotation(self.turn_deg)
         local_mm = (xy_mm - self.centre_mm) @ turn
         if self.form == "rectangle":
             beyond_mm = abs(local_mm) - self.half_mm
-            return beyond_mm.max(axis=1), (np.eye(2)[beyond_mm.argmax(axis=1)] * np.sign(local_mm)) @ turn.T
+            nearest = beyond_mm > beyond_mm[:, ::-1]
+            return np.maximum(beyond_mm[:, 0], beyond_mm[:, 1]), (nearest * np.sign(local_mm)) @ turn.T
         scaled, slope = np.hypot(*(local_mm / self.half_mm).T) + 1e-9, local_mm / self.half_mm**2
         steepness = np.hypot(*slope.T) + 1e-9 / self.half_mm.min()
         return (scaled - 1) * scaled / steepness, (slope / steepness[:, None]) @ turn.T
@@ -139,7 +145,7 @@ def refit(shape: Shape, rims: Rims, slack_mm: float) -> Shape | None:
         off_mm, outward = shape.outside(xy_mm)
         spokes_mm = xy_mm - shape.centre_mm
         if shape.form == "round":
-            moves = np.c_[outward, np.ones(len(xy_mm))]
+            moves = np.column_stack([outward, np.ones(len(xy_mm))])
         else:
             turn = rotation(shape.turn_deg)
             swing = (spokes_mm[:, 0] * outward[:, 1] - spokes_mm[:, 1] * outward[:, 0]) / shape.reach_mm
@@ -149,6 +155,8 @@ def refit(shape: Shape, rims: Rims, slack_mm: float) -> Shape | None:
         step = np.linalg.solve(moves.T @ moves + 0.05 * np.eye(moves.shape[1]), moves.T @ (off_mm * weights))
         turn_deg = shape.turn_deg + float(np.degrees(step[4:].sum() / shape.reach_mm))
         shape = Shape(shape.form, shape.centre_mm + step[:2], shape.half_mm + step[2:4], turn_deg)
+        if abs(step).max() < slack_mm / 4:
+            break
     return shape if _base_sized(shape) else None
 
 
@@ -160,9 +168,13 @@ def _closeness(off_mm: np.ndarray, slack_mm: float) -> np.ndarray:
     return (1 - (off_mm / slack_mm) ** 2).clip(0)
 
 
+@cache
+def _shuffles(count: int) -> np.ndarray:
+    return np.random.default_rng(0).random((TRIALS, count)).argsort(axis=1)
+
+
 def _trial_solutions(rows: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Exact solutions of linear equations, each through as few of the rows as fix one, picked at random."""
-    unknowns = rows.shape[1]
-    picks = np.random.default_rng(0).random((TRIALS, len(rows))).argsort(axis=1)[:, :unknowns]
+    picks = _shuffles(len(rows))[:, : rows.shape[1]]
     picks = picks[abs(np.linalg.det(rows[picks])) > 1e-6]
     return np.linalg.solve(rows[picks], values[picks][..., None])[..., 0]

@@ -4,8 +4,9 @@ import numpy as np
 import shapely
 
 from meshlos.detect.catalogue import THICKNESS_MM, silhouette
-from meshlos.detect.figures import NOBODY
 from meshlos.detect.footings import Footing
+from meshlos.detect.graph import renumbered
+from meshlos.detect.growth import NOBODY
 from meshlos.detect.heaps import Heap
 from meshlos.detect.relief import Relief
 from meshlos.geometry.mesh import Mesh, join, prism
@@ -46,7 +47,8 @@ class Cutter:
         for footing in heap.footings_near:
             close = footing.shape.outside_mm(vertices_mm[cuts[:, 0], :2]) < footing.skirt_mm + FACE_REACH_MM
             low = close & _near_base(footing, vertices_mm[cuts]).all(axis=1)
-            runs = groups(len(vertices_mm), *cuts.T)[cuts[:, 0]]
+            ends, links = renumbered(cuts)
+            runs = groups(len(ends), *links.T)[links[:, 0]]
             climbing = close & ~low & np.isin(runs, runs[low])  # up a wall that the figure has fused with
             colour = _mean_colour(mesh, cuts[low].ravel())
             patches.append(_painted(_curtain(vertices_mm[cuts[low]], footing), colour))
@@ -60,9 +62,9 @@ class Cutter:
     def _cut_out(self, faces: np.ndarray) -> tuple[Mesh, np.ndarray]:
         """The faces as a mesh, and its (n, 2) edges that the cut has opened."""
         whole = self._relief.mesh
-        vertices, corners = np.unique(whole.faces[faces], return_inverse=True)
+        vertices, corners = renumbered(whole.faces.take(faces, axis=0))
         colours = None if whole.colours is None else whole.colours[vertices]
-        mesh = Mesh(whole.vertices_mm[vertices], corners.reshape(-1, 3).astype(np.int32), whole.unseen[faces], colours)
+        mesh = Mesh(whole.vertices_mm[vertices], corners, whole.unseen[faces], colours)
         seam = self._seam[vertices]
         edges = open_edges(mesh.faces[seam[mesh.faces] @ np.ones(3, int) > 1])
         return mesh, edges[seam[edges].all(axis=1)]

@@ -6,8 +6,9 @@ import numpy as np
 
 from meshlos.detect.bases import find_bases
 from meshlos.detect.dice import take_dice
-from meshlos.detect.figures import Figure, find_figures
+from meshlos.detect.figures import find_figures
 from meshlos.detect.graph import members_of
+from meshlos.detect.growth import Figure
 from meshlos.detect.heaps import Heap, gather
 from meshlos.detect.lumps import face_owners, find_lumps, return_fragments
 from meshlos.detect.relief import Relief

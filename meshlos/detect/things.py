@@ -7,9 +7,10 @@ import shapely
 
 from meshlos.detect import catalogue
 from meshlos.detect.bodies import TALLEST_DIE_MM, Build, melt_mm, point_mm
-from meshlos.detect.figures import SLIGHT_CONTACT_MM, Figure
+from meshlos.detect.figures import SLIGHT_CONTACT_MM
 from meshlos.detect.footings import FAIRLY_SEEN
 from meshlos.detect.footprints import simplified
+from meshlos.detect.growth import Figure
 from meshlos.detect.heaps import Heap
 from meshlos.detect.kinds import propose_kind
 from meshlos.detect.relief import Relief

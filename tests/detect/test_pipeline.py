@@ -43,6 +43,11 @@ def duel():
     return layout.finished()
 
 
+@pytest.fixture(scope="module")
+def duel_surface(duel):
+    return scanned(duel, 3)
+
+
 def test_every_model_is_found_and_measured(known, found):
     assert len(found.models) == len(known.scene.models)
     for true in known.scene.models:
@@ -174,3 +179,16 @@ def test_lidar_grade_figures_are_guesses_and_say_so(silhouettes):
         assert any("silhouette stands in" in doubt for doubt in model.doubts) == silhouettes
         if silhouettes:
             assert solid_of(found, model).vertices_mm[:, 2].max() == pytest.approx(model.top_mm)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_torn_and_noisy_surface_still_gives_a_valid_scene(duel_surface, seed):
+    rng, mesh = np.random.default_rng(seed), duel_surface.mesh
+    kept = rng.random(len(mesh.faces)) < rng.choice([0.02, 0.5, 0.9, 1])
+    faces = np.where(rng.random((len(mesh.faces), 1)) < rng.choice([0, 0.2, 1]), mesh.faces[:, ::-1], mesh.faces)
+    vertices_mm = mesh.vertices_mm + rng.normal(0, rng.choice([0, 0.5, 2]), mesh.vertices_mm.shape)
+    torn = Mesh(vertices_mm, faces[kept], rng.random(kept.sum()) < rng.choice([0, 0.5, 1]))
+    found = detect(Surface(torn, duel_surface.size_mm, float(rng.choice([1, 3, 9])), 1.0), SCAN, silhouettes=True)
+    assert found.things or "Nothing was found" in found.capture.warnings[-1]
+    assert type(found).model_validate(found.model_dump()).things == found.things
+    assert all(len(solid_of(found, thing).faces) for thing in found.things)
