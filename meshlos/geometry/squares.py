@@ -50,6 +50,11 @@ def touch(one: Box, other: Box) -> bool:
 @lru_cache(maxsize=16384)
 def sight_line(viewer: Box, target: Box, hindrances: frozenset[Hindrance]) -> tuple[Line | None, tuple[str, ...]]:
     """A line, in squares, from the viewer's boundary to strictly inside the target; or else what kills them all."""
+    centres = [(box[0] + box[2], box[1] + box[3]) for box in (viewer, target)]
+    if viewer != target and all(_misses(*centres, hindrance.box) for hindrance in hindrances):
+        start, stop = (complex(*centre) / 2 for centre in centres)
+        to_boundary = (viewer[2] - viewer[0]) / 2 / max(abs((stop - start).real), abs((stop - start).imag))
+        return (start + min(1.0, to_boundary) * (stop - start), stop), ()
     inside = _shape(target, -2 * HAIR)
     ordered = sorted(hindrances, key=lambda hindrance: (hindrance.name, hindrance.box))
     obstacles = [Obstacle(h.name, _shape(h.box, HAIR if h.touching_kills else 0.0)) for h in ordered]
@@ -84,6 +89,13 @@ def corner_cover(attacker: Box, target: Box, boxes: frozenset[tuple[str, Box]]) 
     lines_stopped = shapely.multilinestrings(fewest)
     through = [name for name, box in boxes if lines_stopped.relate_pattern(_geometry(box), "T********")]
     return _names(through or [name for name, box in boxes if lines_stopped.intersects(_geometry(box))])
+
+
+def _misses(start: Cell, stop: Cell, box: Box) -> bool:
+    """Whether a box lies wholly to one side of a line, whose two points are in half squares."""
+    run, rise = stop[0] - start[0], stop[1] - start[1]
+    sides = [run * (2 * y - start[1]) - rise * (2 * x - start[0]) for x, y in corners_of(box)]
+    return min(sides) > 0 or max(sides) < 0
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
+from meshlos.geometry.lengths import EQUAL_MM
 from meshlos.geometry.shapes import Shape, coordinates, places_of, polygons_in
 
 SHADOW_STRETCH = 1e5
@@ -67,3 +68,18 @@ def entry_mm(shape: Shape, start: complex, way: complex, width_mm: float) -> flo
         return max(0.0, centre.real - half_chord_mm) if centre.real + half_chord_mm > 0 else math.inf
     met = places_of(shapely.intersection(shape.polygon, strip(start, way, width_mm, HORIZON_MM).core))
     return float(((met - start) / way).real.min()) if met.size else math.inf
+
+
+def clearances_mm(line: tuple[complex, complex], shape: Shape) -> tuple[float, float]:
+    """From a free line to the part of a shape that is abreast of it: on its left, and on its right."""
+    length_mm = abs(line[1] - line[0])
+    local = [(corner - line[0]) * length_mm / (line[1] - line[0]) for corner in shape.corners]
+    abreast = [corner.imag for corner in local if EQUAL_MM < corner.real < length_mm - EQUAL_MM]
+    for start, stop in zip(local, local[1:] + local[:1], strict=True):
+        for end_mm in (EQUAL_MM, length_mm - EQUAL_MM):
+            if (start.real < end_mm) != (stop.real < end_mm):
+                abreast.append(start.imag + (stop - start).imag * (end_mm - start.real) / (stop - start).real)
+    side = 1 if sum(abreast) >= 0 else -1  # for the corners that touch the line
+    left = [aside for aside in abreast if aside + side * 2 * EQUAL_MM > 0]
+    right = [-aside for aside in abreast if aside + side * 2 * EQUAL_MM <= 0]
+    return min(left, default=math.inf) - shape.radius_mm, min(right, default=math.inf) - shape.radius_mm

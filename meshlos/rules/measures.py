@@ -35,7 +35,8 @@ class Measures:
         if slack_mm < self.enough_mm or slack_mm <= error_mm:
             if key in self.flipped:
                 return not holds
-            self.calls[key] = Call(slack_mm, error_mm, thing, check)
+            call = Call(slack_mm, error_mm, thing, check)
+            self.calls[key] = min(call, self.calls.get(key, call))
         return holds
 
     def at_most(self, length_mm: float, limit_mm: float, one: Body, other: Body, what: str) -> bool:
@@ -71,6 +72,21 @@ class Measures:
         depth_mm += benefit_mm
         key, check = ("in", body.id, piece.id, by), f"look whether {body.id} is in {piece.id}"
         return self.call(key, depth_mm >= -EQUAL_MM, abs(depth_mm), body.error_mm + piece.error_mm, piece.id, check)
+
+    def is_sheltered_in(self, body: Body, piece: Body, benefit_mm: float = 0.0) -> bool:
+        """In it, and not out on its roof."""
+        return self.is_in(body, piece, "centre", benefit_mm) and not self.is_on_roof(body, piece)
+
+    def is_on_roof(self, body: Body, piece: Body) -> bool:
+        """A roof may lie a little below a parapet; further down is a floor."""
+        if piece.fact("kind")[0] != "building" or piece not in self.supports(body):
+            return False
+        spare_mm, check = (
+            body.thing.elevation_mm - piece.thing.top_mm + HOVER_MM,
+            f"look whether {body.id} is on the roof",
+        )
+        error_mm = body.error_mm + piece.error_mm
+        return self.call(("roof", body.id, piece.id), spare_mm >= 0, abs(spare_mm), error_mm, piece.id, check)
 
     def is_deeper(self, body: Body, piece: Body, limit_mm: float) -> bool:
         """Whether its base is further than a limit from the nearest edge of a piece that it is in."""

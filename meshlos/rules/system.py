@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from meshlos.rules.bodies import Lens
-from meshlos.rules.clauses.base import Clause, Stage, Test
+from meshlos.rules.clauses.base import Clause, Consequence, Stage, Test
 from meshlos.rules.facts import Fact
 from meshlos.rules.levels import Scale
 from meshlos.rules.values import Length, Sourced
@@ -34,6 +34,7 @@ class Stages(NamedTuple):
     blocking: tuple[Test, ...]
     covering: tuple[Test, ...]
     effects: tuple[Clause, ...]
+    deciding_effects: tuple[Clause, ...]  # those that could change a verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,7 @@ class RuleSystem:
         def staged(first: Stage, last: Stage) -> tuple[Clause, ...]:
             return tuple(clause for clause in ordered if first <= clause.stage <= last)
 
+        effects, can_need = staged(Stage.EFFECT, Stage.TOTAL), any(fact.needed for fact in self.facts.values())
         return Stages(
             about_itself=tuple(test for test in self.tests.values() if test.type == "self"),
             preparing=staged(Stage.PREPARE, Stage.PREPARE),
@@ -78,7 +80,8 @@ class RuleSystem:
             arranging=staged(Stage.SCREEN, Stage.OBSTRUCT),
             blocking=tuple(test for test in tests if test.verdict == "blocked"),
             covering=tuple(test for test in tests if test.verdict in ("cover", "clear")),
-            effects=staged(Stage.EFFECT, Stage.TOTAL),
+            effects=effects,
+            deciding_effects=tuple(e for e in effects if can_need or (isinstance(e, Consequence) and e.can_protect)),
         )
 
     @cached_property

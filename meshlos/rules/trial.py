@@ -85,7 +85,7 @@ class Trial(Measures):
         if self._settle(stages.blocking) or self.sight_only:
             return
         self._settle(stages.covering)
-        self.apply(stages.effects)
+        self.apply(stages.deciding_effects if self.flipped else stages.effects)
 
     def _settle(self, tests: "tuple[Test, ...]") -> bool:
         for test in tests:
@@ -171,8 +171,7 @@ class Trial(Measures):
         if role != "screen" and key not in self.counts_as:
             value, stated = self.party(role).fact(name)
             if value not in (None, False) and not stated:
-                said = name.replace("-", " ") if value is True else f"{name.replace('-', ' ')} is {value}"
-                self.assumed.append(f"{self.name_of(role)}'s {said}")
+                self.assumed.append(f"{self.name_of(role)}'s {name} is {str(value).lower()}")
 
     def party(self, role: str) -> Body:
         return self.shooter if role == "shooter" else self.target

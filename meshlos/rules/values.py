@@ -1,9 +1,10 @@
 """The value types of a rule file, with their limits."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator
 
 from meshlos.files.records import Folded, Record, fold
 from meshlos.geometry.lengths import INCH_MM, parse_length_mm
@@ -25,6 +26,12 @@ def _length_mm(given: Any) -> float:
     if length_mm > MAX_LENGTH_MM:
         raise ValueError(f"{given!r} is past the limit of {MAX_LENGTH_MM / 1000:.0f} m. Make it shorter.")
     return length_mm
+
+
+def _word(given: str) -> str:
+    if not re.fullmatch(r"[\w+-]{1,60}", given):
+        raise ValueError(f"{given[:70]!r} should be up to 60 letters, digits and hyphens. Rename it.")
+    return given
 
 
 def listed(given: Any) -> Any:
@@ -80,7 +87,7 @@ def spoken_list(words: Iterable[str], last: str = "and") -> str:
 
 
 Listed = BeforeValidator(listed)
-Word = Annotated[str, StringConstraints(pattern=r"^[\w+-]{1,60}$"), Folded]
+Word = Annotated[str, AfterValidator(_word), Folded]
 Words = Annotated[tuple[Word, ...], Listed]
 FactKey = Annotated[str, Folded]  # target.save
 Length = Annotated[float, PlainValidator(_length_mm)]

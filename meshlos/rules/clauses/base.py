@@ -62,6 +62,10 @@ class Consequence(Clause):
 
     protects: bool | None = None  # it makes the verdict `cover`; by default, if it works against the shooter
 
+    @property
+    def can_protect(self) -> bool:
+        return self.stage == Stage.EFFECT if self.protects is None else self.protects
+
     def add(self, trial: Trial, numbers: dict[str, float | int | str], *, hinders: bool, detail: str = "") -> None:
         trial.effects.append(Effect(self.id, f"{self.text} {detail}".strip(), numbers))
         if hinders if self.protects is None else self.protects:

@@ -30,6 +30,10 @@ class Modifier(Consequence):
     needs: Change = 0
     only: Count | None = None
 
+    @property
+    def can_protect(self) -> bool:
+        return self.only is not None or self.add_ < self.needs if self.protects is None else self.protects
+
     def apply(self, trial: Trial) -> None:
         for roll in self.roll:
             numbers: Numbers = {"roll": roll, "modifier": self.add_ - self.needs}
@@ -37,7 +41,7 @@ class Modifier(Consequence):
                 numbers["added_to_needed"] = self.needs
             if self.only is not None:
                 numbers = {"roll": roll, "only": self.only}
-            self.add(trial, numbers, hinders=self.only is not None or self.add_ < self.needs)
+            self.add(trial, numbers, hinders=self.can_protect)
 
 
 class TerrainModifier(AboutTerrain, Consequence):
@@ -49,7 +53,7 @@ class TerrainModifier(AboutTerrain, Consequence):
     def apply(self, trial: Trial) -> None:
         for piece, _ in trial.layout.around(trial.target):
             amounts = [amount for word, amount in self.amounts.items() if word in piece.words]
-            if amounts and self.picks(trial, piece) and trial.is_in(trial.target, piece, "centre", trial.benefit_mm):
+            if amounts and self.picks(trial, piece) and trial.is_sheltered_in(trial.target, piece, trial.benefit_mm):
                 earlier = trial.findings[self.id] or Finding()
                 text = f"{earlier.text} {trial.target.label} is in {trial.described(piece)}.".strip()
                 trial.findings[self.id] = Finding(text, (*earlier.things, piece.id), earlier.because)

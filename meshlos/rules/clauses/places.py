@@ -73,6 +73,8 @@ class Inside(Placed):
         )
 
     def _qualifies(self, trial: Trial, model: Body, piece: Body) -> bool:
+        if trial.is_on_roof(model, piece):
+            return False
         if self.screens_only:
             trial.sight.arrange()
             if piece.id in trial.sight.waived:
@@ -101,7 +103,7 @@ class Behind(Placed):
 
     def piece_for(self, trial: Trial, model: Body) -> tuple[Body, str] | None:
         for piece, _ in trial.layout.around(model) if self.inside else ():
-            if picks(self.inside, piece.words) and trial.is_in(model, piece):
+            if picks(self.inside, piece.words) and trial.is_sheltered_in(model, piece):
                 return piece, "in"
         other = trial.shooter if self.party == "target" else trial.target
         for piece in trial.sight.near("terrain"):

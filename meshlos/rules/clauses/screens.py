@@ -3,14 +3,13 @@
 import math
 from typing import Annotated, Literal, Self
 
-import shapely
 from pydantic import Field, model_validator
 
 from meshlos.files.records import Folded
 from meshlos.geometry.corridor import Line
 from meshlos.geometry.lengths import EQUAL_MM
-from meshlos.geometry.shapes import Shape, place, polygons_in
-from meshlos.geometry.views import strip
+from meshlos.geometry.shapes import Shape, place
+from meshlos.geometry.views import clearances_mm
 from meshlos.rules.bodies import Body
 from meshlos.rules.clauses.base import AboutTerrain, Clause, Side, Stage, is_on_side
 from meshlos.rules.sighting import Sighting
@@ -179,7 +178,6 @@ class Deep(AboutTerrain, Clause):
     over_mm: Length  # from its base to the nearest edge
     openings: bool = False  # measure to the piece's doors and windows instead
     shared: bool = False  # two models in one piece are not held to it
-    on_top: bool = True  # it holds for a model on top of the piece too
 
     def apply(self, trial: Trial) -> None:
         trial.sight.checks.append(self)
@@ -189,7 +187,7 @@ class Deep(AboutTerrain, Clause):
             for piece, _ in trial.layout.around(model) if self.parties in (role, "both") else ():
                 if not (self.picks(trial, piece) and trial.is_in(model, piece)):
                     continue
-                if (self.shared and trial.is_in(other, piece)) or (not self.on_top and piece in trial.supports(model)):
+                if (self.shared and trial.is_in(other, piece)) or trial.is_on_roof(model, piece):
                     continue
                 if text := self._too_deep(trial, model, piece):
                     return Sighting("blocked", None, ((self.id, piece),), text)
@@ -233,23 +231,21 @@ class Gap(Clause):
         trial.sight.checks.append(self)
 
     def stop(self, trial: Trial, looker: Body, target: Body, line: Line, solid: list[Body]) -> Sighting | None:
-        start, stop = line
-        if abs(stop - start) <= EQUAL_MM or len(solid) < 1:
+        if abs(line[1] - line[0]) <= EQUAL_MM:
             return None
-        way, reach_mm = (stop - start) / abs(stop - start), trial.sight.band_mm
-        nearest = []
-        for side in (1j, -1j):
-            beside = strip(start + way * side * (reach_mm / 2 + EQUAL_MM), way, reach_mm, abs(stop - start)).core
-            parts = [(part, s) for s in solid for part in polygons_in(shapely.intersection(s.shape.polygon, beside))]
-            if not parts:
-                return None
-            clearances = [
-                (Shape(line).gap_mm(Shape.of(part) if not s.shape.radius_mm else s.shape), s) for part, s in parts
-            ]
-            nearest.append(min(clearances, key=lambda each: each[0]))
-        (left_mm, left), (right_mm, right) = nearest
+        beside = [(clearances_mm(line, screen.shape), screen) for screen in solid]
+        sides = [
+            min(((each[side], screen) for each, screen in beside), key=_by_clearance, default=None) for side in (0, 1)
+        ]
+        if not (sides[0] and sides[1]) or sides[0][0] + sides[1][0] == math.inf:
+            return None
+        (left_mm, left), (right_mm, right) = sides[0], sides[1]
         if not trial.at_most(left_mm + right_mm, self._needed_mm(trial) - 4 * EQUAL_MM, left, right, "gap"):
             return None
         gap = spoken_measure(left_mm + right_mm)
         text = f"The gap between {trial.described(left)} and {trial.described(right)} is {gap}."
         return Sighting("blocked", None, ((self.id, left), (self.id, right)), text)
+
+
+def _by_clearance(each: tuple[float, Body]) -> tuple[float, str]:
+    return each[0], each[1].id

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ import shapely
 
 from meshlos.files.records import Folded
 from meshlos.geometry.grids import Cell, Lattice
-from meshlos.geometry.lengths import EQUAL_MM, INCH_MM
+from meshlos.geometry.lengths import INCH_MM
 from meshlos.geometry.shapes import Shape, coordinates
 from meshlos.geometry.squares import Box, Hindrance, box_of, cells_of, corner_cover, corners_of, sight_line, touch
 from meshlos.rules.bodies import Body
@@ -31,6 +32,7 @@ class Board:
     walls: list[tuple["SquareWalls", Body]] = field(default_factory=list)
     thickets: list[tuple["SquareEdges", Body]] = field(default_factory=list)
     exceptions: dict[str, str] = field(default_factory=dict)  # the id of the clause that grants each
+    _cells: dict[Body, frozenset[Cell]] = field(default_factory=dict)
 
     def space(self, model: Body) -> Box:
         width_mm = min(model.frontage_mm, 2 * model.shape.bounds[1])
@@ -63,24 +65,41 @@ class Board:
         share = min(1.0, max(0.0, ((at - start) / (stop - start)).real)) if stop != start else 0.0
         return abs(at - start - share * (stop - start)) <= reach
 
-    def cells(self, piece: Body) -> list[Cell]:
-        """The squares near the lines whose centres the piece covers. Each is a call, taken from the nearest up."""
+    def cells(self, piece: Body) -> frozenset[Cell]:
+        """The squares near the lines whose centres the piece covers.
+
+        More squares only ever hinder, so the close ones of all pieces are called together, each way.
+        """
+        if piece not in self._cells:
+            self._cells[piece] = self._filled(piece)
+        return self._cells[piece]
+
+    def _near_depths(self, piece: Body) -> list[tuple[Cell, float]]:
+        depths = self.trial.layout.kept(("depths", piece.shape, self.grid), _depths, piece.shape, self.grid)
+        return [(cell, depth_mm) for cell, depth_mm in depths if self.is_near(box_of(cell))]
+
+    def _filled(self, piece: Body) -> frozenset[Cell]:
         trial = self.trial
-        depths = trial.layout.kept(("depths", piece.shape, self.grid), _depths, piece.shape, self.grid)
-        near = [(cell, depth_mm) for cell, depth_mm in depths if self.is_near(box_of(cell))]
+        near = trial.layout.kept(("near", piece.shape, self.grid, self.spaces), self._near_depths, piece)
         error_mm = piece.error_mm + trial.layout.scale_error * abs(piece.centre - self.grid.origin)
-        edge_mm, check = 0.0, f"agree which squares {piece.id} fills"
-        for sign in (1, -1):
-            for slack_mm in sorted({abs(depth_mm) for _, depth_mm in near if (depth_mm >= 0) == (sign > 0)}):
-                if not trial.call(("fills", piece.id, sign, slack_mm), False, slack_mm, error_mm, piece.id, check):
-                    break
-                edge_mm = sign * slack_mm + (EQUAL_MM if sign > 0 else 0.0)
-        return [cell for cell, depth_mm in near if depth_mm >= edge_mm]
+        filled, check = {cell for cell, depth_mm in near if depth_mm >= 0}, f"agree which squares {piece.id} fills"
+        for is_filled, is_doubtful in product((True, False), repeat=2):
+            alike = [
+                (abs(d), cell) for cell, d in near if (d >= 0) == is_filled and (abs(d) <= error_mm) == is_doubtful
+            ]
+            alike = [(slack_mm, cell) for slack_mm, cell in alike if slack_mm < trial.layout.band_mm]
+            if alike and trial.call(("fills", is_filled, is_doubtful), False, min(alike)[0], error_mm, piece.id, check):
+                filled ^= {cell for _, cell in alike}
+        return frozenset(filled)
 
     def wall_boxes(self, piece: Body) -> list[Box]:
         """A wall fills squares, and lies on each edge between two free squares whose centres it parts."""
-        filled, parties = set(self.cells(piece)), (self.trial.shooter, self.trial.target)
+        filled, parties = self.cells(piece), (self.trial.shooter, self.trial.target)
         taken = {cell: party.centre for party, box in zip(parties, self.spaces, strict=True) for cell in cells_of(box)}
+        key = ("wall", piece.shape, self.grid, filled, *taken.items())
+        return self.trial.layout.kept(key, self._wall_boxes, piece, filled, taken)
+
+    def _wall_boxes(self, piece: Body, filled: frozenset[Cell], taken: dict[Cell, complex]) -> list[Box]:
         stood_in = {cell: at for cell, at in taken.items() if cell in filled}
         key = ("edges", piece.shape, self.grid, *stood_in.items())
         edges = self.trial.layout.kept(key, _edges, piece.shape, self.grid, stood_in)
@@ -101,7 +120,7 @@ class Board:
             return Sighting(
                 "blocked", None, causes, text, trial.corridor(looker, target, *map(self.on_table, self.spaces))
             )
-        for exception, clause_id in self.exceptions.items() if self.thickets else ():
+        for exception, clause_id in self.exceptions.items() if self.thickets and not trial.flipped else ():
             if not sight_line(viewer, goal, frozenset(walls | self._thicket_hindrances(granted - {exception})))[0]:
                 trial.cite(clause_id)
         return Sighting("open", (self.grid.on_table(line[0]), self.grid.on_table(line[1])))
@@ -203,7 +222,7 @@ class InSquare(Test):
     def find(self, trial: Trial) -> Finding | None:
         board = board_of(trial)
         for piece in board.pieces(self.terrain):
-            if set(board.cells(piece)) & set(cells_of(board.spaces[1])):
+            if board.cells(piece) & set(cells_of(board.spaces[1])):
                 return Finding(f"{trial.target.label} stands in a square of {trial.described(piece)}.", (piece.id,))
         return None
 

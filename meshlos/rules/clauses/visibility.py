@@ -8,7 +8,7 @@ from shapely.affinity import translate
 from meshlos.files.records import Folded
 from meshlos.geometry.grids import Lattice
 from meshlos.geometry.lengths import EQUAL_MM
-from meshlos.geometry.shapes import Shape, coordinates
+from meshlos.geometry.shapes import Shape, coordinates, places_of
 from meshlos.geometry.views import hidden_share
 from meshlos.rules.bodies import Body
 from meshlos.rules.clauses.base import AboutTerrain, Test
@@ -35,7 +35,10 @@ class Fraction(AboutTerrain, Test):
 
     def find(self, trial: Trial) -> Finding | None:
         view = self._cell_view(trial, trial.grid) if self.of == "cell" and trial.grid else self._facing_view(trial)
-        eye, target, screens = view
+        eye, target, grounds = view
+        seen = shapely.convex_hull(shapely.multipoints(coordinates([eye, *places_of(target)])))
+        band_mm = max(trial.enough_mm, 2 * trial.layout.error_mm)
+        screens = {screen: ground for screen, ground in grounds.items() if seen.dwithin(ground, band_mm + EQUAL_MM)}
         if not screens:
             return None
         error_mm = max(trial.shooter.error_mm, trial.target.error_mm) + max(screen.error_mm for screen in screens)
