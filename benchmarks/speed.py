@@ -29,7 +29,7 @@ MAKE_LARGE = """
 import sys
 from meshlos.simulate import random_table, scan_of
 size_mm, pieces, models = {"small": ((578, 385), 4, 30), "large": ((1829, 1219), 40, 300)}[sys.argv[1]]
-scan = scan_of(random_table(1, size_mm, pieces=pieces, models=models, touching=0.2), voxel_mm=1.3)
+scan = scan_of(random_table(1, size_mm, pieces=pieces, models=models, touching=0.2), voxel_mm=1.5)
 scan.write(sys.argv[2])
 print(len(scan.faces))
 """

@@ -22,6 +22,7 @@ class Trust:
     false: int = 0
     measures: int = 0  # places, footings and heights
     covered: int = 0  # those within their thing's error_mm of the truth
+    short: int = 0  # heights too low, in a scene that warns of melted spears
     calls: int = 0
     certain: int = 0
     share_error: float = 0.0  # summed over calls
@@ -33,7 +34,8 @@ class Trust:
     def __str__(self):
         return (
             f"{self.found} of {self.models} models, {self.false} false; {self.covered / self.measures:.1%} of measures "
-            f"within their error; {self.calls} calls, {self.certain / self.calls:.1%} certain, {len(self.wrong)} of "
+            f"within their error ({self.short} heights short, with a warning); "
+            f"{self.calls} calls, {self.certain / self.calls:.1%} certain, {len(self.wrong)} of "
             f"those wrong; mean visible-share error {self.share_error / self.calls:.3f}"
         )
 
@@ -56,12 +58,14 @@ def trust_of(table, folder, *, cloud=False, **scanning):
         for (mine, true), offset_mm in zip(pairs, offsets_mm, strict=True)
         for off_mm in (offset_mm, mine.elevation_mm - true.elevation_mm, mine.height_mm - true.height_mm)
     ]
+    warned = any("Heights may be short" in warning for warning in scene.capture.warnings)
     return Trust(
         len(truth.models),
         len(pairs),
         len(scene.models) - len(pairs),
         len(within),
         sum(within),
+        sum(true.height_mm - mine.height_mm > scene.error_of(mine) for mine, true in pairs) if warned else 0,
         len(calls),
         sum(sight.certain for _, _, sight, _ in calls),
         sum(abs(sight.visible - share) for _, _, sight, share in calls),

@@ -12,6 +12,7 @@ from meshlos.sight import wording
 from meshlos.sight.answers import CLEAR_SHARE, SightOptions, TrueSight
 from meshlos.sight.bodies import Workshop, protrudes
 from meshlos.sight.firmness import Evidence, Firmness, firmness_of
+from meshlos.sight.melting import NARROWED_MM, melting, spear_would_show
 from meshlos.sight.obstacles import Obstacles, Stops
 from meshlos.sight.variants import any_to_any, to_patches
 from meshlos.sight.views import Rays, Views
@@ -56,6 +57,7 @@ class Batch:
         self._busy = busy = np.flatnonzero(near)  # the others are in the open, and need no rays
         self._views, self._back = views.take(busy), back.take(busy) if back else None
         self._gaps_mm, self._errors_mm, self._own_mm = gaps_mm[busy], errors_mm[busy], own_mm[busy]
+        self._melted = melting(scene, [pairs[shot][1] for shot in busy])
 
     def shares(self) -> tuple[np.ndarray, np.ndarray]:
         """Whether each target is seen, and its visible share, without asking how surely."""
@@ -70,8 +72,20 @@ class Batch:
         if len(self._busy):
             evidence, visible, tally = self._cast()
             firmness = firmness_of(self._obstacles, evidence, margins=self._options.margins)
-            found = dict(zip(self._busy.tolist(), self._describe(evidence, visible, tally, firmness), strict=True))
+            described = self._describe(evidence, visible, tally, firmness)
+            for shot in self._lost_spears(firmness.certain & ~evidence.seen):
+                doubt = wording.lost_spear(self._all_pairs[self._busy[shot]][1])
+                described[shot] = replace(described[shot], certain=False, doubt=doubt)
+            found = dict(zip(self._busy.tolist(), described, strict=True))
         return [found.get(k) or self._in_the_open(k) for k in range(len(self._all_pairs))]
+
+    def _lost_spears(self, hidden: np.ndarray) -> list[int]:
+        """Of these shots, those that a spear missing from the capture would turn."""
+        shots = np.flatnonzero(hidden & (self._melted > 0))
+        if self._options.body_only or self._options.min_share or not len(shots):
+            return []
+        shows = spear_would_show(self._obstacles, self._views.take(shots), self._melted[shots], self._gaps_mm[shots])
+        return shots[shows].tolist()
 
     def _cast(self) -> tuple[Evidence, np.ndarray, _Tally]:
         options, views = self._options, self._views
@@ -92,8 +106,8 @@ class Batch:
         if options.min_share:
             seen &= visible >= options.min_share
             spare = np.abs(visible - options.min_share) / np.where(seen, visible, 1 - visible).clip(LEAST_SHARE)
-        evidence = Evidence(rays, stops, seen, spare, views.axes, self._gaps_mm, self._errors_mm, self._own_mm)
-        return evidence, visible, tally
+        errors_mm = np.maximum(self._errors_mm, np.where(seen, 0, NARROWED_MM * self._melted)[:, None])
+        return Evidence(rays, stops, seen, spare, views.axes, self._gaps_mm, errors_mm, self._own_mm), visible, tally
 
     def _count(self, views: Views, gaps_mm: np.ndarray, count: int, skip: int) -> tuple[Rays, Stops, _Tally]:
         rays = views.rays(count, skip)

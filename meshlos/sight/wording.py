@@ -24,6 +24,13 @@ def lost_call(thing: Piece | Model, error_mm: float) -> str:
     return f"too close to call: {thing.label} may be {error_mm:.0f} mm from where the scene has it. Put it right first."
 
 
+def lost_spear(target: Model) -> str:
+    return (
+        f"too close to call: the body is hidden, but the scan is too coarse to keep a spear or banner, and one on "
+        f"{target.label} would show. Look at the model, or count bodies only."
+    )
+
+
 def edge_name(thing: Piece | Model, right: float, up: float) -> str:
     """Left and right are the shooter's."""
     if abs(right) + abs(up) < 0.1:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from meshlos.scene import Capture
 from meshlos.sight.sightlines import Sightlines
 from tests.builders import block, box, figure, scene_of, shaped, window_wall
 
@@ -52,6 +53,23 @@ def test_a_model_whose_place_is_lost_has_no_certain_call():
     sight = look(scene_of(A, B.but(error_mm=500.0), box("T1", 399, 400, 401, 420, 90)))
     assert (sight.verdict, sight.certain) == ("clear", False)
     assert "B may be 500 mm from where the scene has it" in sight.doubt
+
+
+@pytest.mark.parametrize(
+    ("resolution_mm", "above_mm", "body_only", "certain"),
+    [
+        (1.2, 6, False, True),
+        (4, -6, False, True),
+        (4, 6, True, False),
+        (4, 12, True, True),
+        (4, 12, False, False),
+        (4, 20, False, True),
+    ],
+)
+def test_a_coarse_scan_may_have_lost_the_spear_that_shows(resolution_mm, above_mm, body_only, certain):
+    capture = Capture(source="scan", resolution_mm=resolution_mm)
+    scene = scene_of(A, B, box("T1", 398, 100, 402, 500, GRAZE_MM + above_mm), error_mm=3, capture=capture)
+    assert look(shaped(scene, "B", block(589, 289, 0, 611, 311, 40)), body_only=body_only).certain == certain
 
 
 @pytest.mark.parametrize(("gap_mm", "seen", "certain"), [(0, False, True), (0.2, True, False), (5, True, True)])

@@ -1,0 +1,32 @@
+"""A coarse capture loses thin parts and narrows openings, but never the reverse, so it errs towards hidden."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from meshlos.scene import Model, Scene
+from meshlos.sight.obstacles import Obstacles
+from meshlos.sight.views import Rays, Views
+
+KEEPS_SPEARS_MM = 2.5  # a capture of this resolution or finer keeps a figure's thin parts
+MELTS_ALL_MM = 3.5  # and one of this resolution keeps none
+NARROWED_MM = 8.0  # how much may then be missing from an opening or a limb
+SPEAR_MM = 30.0  # and how far above the figure a lost spear may reach
+_SPEAR_SPOTS = np.array([(aside, up) for up in (1 / 3, 2 / 3, 1) for aside in (-0.6, 0, 0.6)])
+
+
+def melting(scene: Scene, targets: Sequence[Model]) -> np.ndarray:
+    """(targets,) from 0 where a figure is whole to 1 where all its thin parts may be gone."""
+    resolution_mm = (scene.capture and scene.capture.resolution_mm) or 0.0
+    share = np.interp(resolution_mm, [KEEPS_SPEARS_MM, MELTS_ALL_MM], [0, 1])
+    return share * np.array([target.mesh is not None for target in targets])
+
+
+def spear_would_show(obstacles: Obstacles, views: Views, melted: np.ndarray, gaps_mm: np.ndarray) -> np.ndarray:
+    """(shots,) bool: whether the eye sees any of the space over each target where a lost spear would stand."""
+    aside_mm = (_SPEAR_SPOTS[:, 0] * views.radius_mm[:, None])[..., None] * views.axes[:, None, 0]
+    ends_mm = views.feet_mm[:, None] + aside_mm
+    ends_mm[..., 2] += views.height_mm[:, None] + _SPEAR_SPOTS[:, 1] * SPEAR_MM * melted[:, None]
+    starts_mm = views.eyes_mm[:, None].repeat(len(_SPEAR_SPOTS), 1)
+    rays = Rays(starts_mm, ends_mm, np.ones(ends_mm.shape[:2], bool), np.zeros((*ends_mm.shape[:2], 2)), 0)
+    return np.count_nonzero(obstacles.stops(rays, gaps_mm - SPEAR_MM).count == 0, axis=1) > 0
