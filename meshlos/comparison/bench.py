@@ -14,6 +14,7 @@ from meshlos.comparison.experiments import Dispute, Experiments
 from meshlos.comparison.players import with_finding
 from meshlos.comparison.shots import Call, Shot
 from meshlos.errors import InputError
+from meshlos.geometry.lengths import MARGIN_CAP_MM
 from meshlos.progress import Progress, part_of, quiet
 from meshlos.rules import Referee, RuleSystem
 from meshlos.scene import Model, Piece, Scene, Unit
@@ -21,6 +22,7 @@ from meshlos.sight.answers import SightOptions, TrueSight
 from meshlos.sight.sightlines import Sightlines
 
 Ids = tuple[str, str]
+MAX_COMPARED_MODELS = 600  # 360,000 shots
 PAIRS_PER_STEP = 4096  # between reports of progress
 
 
@@ -49,13 +51,21 @@ class Bench:
     def check(self, shooter: str, target: str) -> tuple[Shot, Shot]:
         """Both ways between two models or units."""
         a, b = self.party(shooter), self.party(target)
-        if shared := set(self.members(a)) & set(self.members(b)):
-            raise InputError(f"{a} and {b} are both {min(shared)}. Name two different models or units.")
+        if a == b and a in self._models:  # some games have a rule for this
+            eye_mm = self._models[a].eye_point_mm
+            self._sights[a, a] = TrueSight("clear", 1.0, True, MARGIN_CAP_MM, 0.0, (), (eye_mm, eye_mm))
+        elif shared := set(self.members(a)) & set(self.members(b)):
+            raise InputError(f"{min(shared)} is on both sides of {a} against {b}. Name two different parties.")
         there, back = self._shots([(a, b), (b, a)], quiet)
         return there, back
 
     def all_shots(self, progress: Progress = quiet) -> list[Shot]:
         """Every ordered pair of models."""
+        if len(self._models) > MAX_COMPARED_MODELS:
+            raise InputError(
+                f"{len(self._models):,} models are past the limit of {MAX_COMPARED_MODELS} for comparing every pair. "
+                "Use `check`, `map` or `audit`, or remove some."
+            )
         return self._shots(list(permutations(self._models, 2)), progress)
 
     def party(self, name: str) -> str:

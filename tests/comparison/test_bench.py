@@ -48,11 +48,27 @@ def test_check_answers_both_ways_with_the_distance_between_edges():
 
 @pytest.mark.parametrize(
     ("names", "message"),
-    [(("A", "A"), "two different"), (("red", "A2"), "both A2"), (("A", "T1"), "is terrain"), (("A", "bleu"), "'blue'")],
+    [
+        (("red", "red"), "two different"),
+        (("red", "A2"), "A2 is on both sides"),
+        (("A", "T1"), "is terrain"),
+        (("A", "bleu"), "'blue'"),
+    ],
 )
 def test_parties_that_cannot_be_judged_are_refused(names, message):
     with pytest.raises(InputError, match=message):
         check(SQUADS, *names, rules="mcp")
+
+
+def test_a_model_sees_itself_and_only_some_games_let_it_shoot():
+    shot = check(SQUADS, "A", "A", rules=["mcp", "firefight"])[0]
+    assert (shot.true.verdict, shot.distance_mm, shot.calls["mcp"].ruling.clauses) == ("clear", 0, ("mcp.self",))
+    assert [call.ruling.verdict for call in shot.calls.values()] == ["clear", "ineligible"]
+
+
+def test_too_many_pairs_are_refused_before_any_work():
+    with pytest.raises(InputError, match="601 models are past the limit"):
+        compare(scene_of(*(figure(f"M{k}", k, k) for k in range(601))), rules="mcp")
 
 
 def test_a_game_of_units_repeats_the_ruling_and_takes_the_leaders_sight():
