@@ -1,6 +1,7 @@
 """Which photos of a set can be used, and where each was taken from."""
 
 import math
+import threading
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,6 +29,7 @@ BLURRED = "it is blurred"
 ANOTHER_LENS = "it was taken with another lens, zoom or picture size than the rest"
 VAGUE = "its cards are too few or too far to fix where the camera was"
 SURPLUS = "others show the same view"
+_DECODERS = threading.Semaphore(3)  # a 48 megapixel HEIC or PNG takes 400 MB to decode, however many cores there are
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,11 @@ class _Look:
         return float(np.median([sighting.blur_px for sighting in self.view.sightings]))
 
 
+def working_copy(photo: PhotoFile, *, grey: bool = False) -> np.ndarray:
+    with _DECODERS:
+        return photo.pixels(SEARCH_SIZE_PX, grey=grey)
+
+
 def place_photos(
     files: list[Path], marker_mm: float, marker_dict: str, profile: LensProfile | None, progress: Progress
 ) -> Placed:
@@ -63,7 +70,7 @@ def place_photos(
         progress("Finding the marker cards", index / len(files))
         try:
             photo = open_photo(files[index])
-            grey = photo.pixels(SEARCH_SIZE_PX, grey=True)
+            grey = working_copy(photo, grey=True)
         except InputError as error:
             left_out[files[index]] = f"it {str(error).removeprefix(f'{files[index]}: ').split('. ')[0]}"
             return None

@@ -24,8 +24,7 @@ from meshlos.photo.dense.overhead import orthophoto
 from meshlos.photo.dense.reconstruction import build_surface, find_depths, table_points_mm
 from meshlos.photo.images import PhotoFile, jpeg_bytes
 from meshlos.photo.kept import keep_photo, marker_records, printable
-from meshlos.photo.markers import SEARCH_SIZE_PX
-from meshlos.photo.placing import Placed, check_enough, left_out_notes, place_photos
+from meshlos.photo.placing import Placed, check_enough, left_out_notes, place_photos, working_copy
 from meshlos.progress import Progress, part_of
 from meshlos.scene import Capture, Scene
 from meshlos.scene.assets import store
@@ -107,7 +106,7 @@ def measure_table(files: list[Path], settings: Settings, progress: Progress) -> 
 
 def _lay_on_table(placed: Placed, settings: Settings) -> _Laid:
     frames = on_every_core(
-        lambda index: Frame.straightened(placed.photos[index].pixels(SEARCH_SIZE_PX), placed.cameras[index]),
+        lambda index: Frame.straightened(working_copy(placed.photos[index]), placed.cameras[index]),
         range(len(placed.photos)),
     )
     area = _playing_area(frames, np.concatenate(list(placed.cards_mm.values())), settings.table_mm)

@@ -13,7 +13,7 @@ RINGED_SHARE = 0.5
 
 
 def standing_blocks(points_mm: np.ndarray, mat: Mat, voxel_mm: float, size_mm: tuple[float, float]) -> np.ndarray:
-    """(n, 3) keys of blocks, from a sample of the points seen above the ground."""
+    """(n, 3) sorted keys of blocks, at least two to a column, from a sample of the points seen above the ground."""
     block_mm = BLOCK * voxel_mm
     border = int(OVERHANG_MM / block_mm) + 3
     inside = ((points_mm[:, :2] > -OVERHANG_MM) & (points_mm[:, :2] < np.add(size_mm, OVERHANG_MM))).all(axis=1)

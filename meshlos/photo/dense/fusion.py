@@ -47,11 +47,18 @@ def fuse(maps: list[DepthMap], blocks: np.ndarray, voxel_mm: float) -> Mesh:
     inner, outer = slots[: len(blocks)], slots[len(blocks) :]
     distance[outer], weight[outer] = 1, FULL_WEIGHT
     distance[inner, ..., 0] = _smoothed(distance[..., 0], weight[..., 0], blocks, inner, outer[0])
-    floor = inner[blocks[:, 2] == 0]
-    distance[floor, 0] = distance[floor, 1]  # the lowest layer lies too deep under a base's top to be seen
+    _stand_on_ground(distance, inner[blocks[:, 2] == 0], inner[blocks[:, 2] == 1])
     weight[inner] = 1
     drawn = grid.extract_triangle_mesh(weight_threshold=0.5)
     return Mesh.observed(drawn.vertex.positions.numpy().copy(), drawn.triangle.indices.numpy().astype(np.int32))
+
+
+def _stand_on_ground(distance: np.ndarray, floor: np.ndarray, above: np.ndarray) -> None:
+    """A wall's foot is dark and like the ground beside it, and wears away. What is solid just above it stands on it."""
+    distance[floor, 0] = distance[floor, 1]  # the lowest layer lies too deep under a base's top to be seen
+    wall = distance[above, BLOCK // 2 :].max(axis=1, keepdims=True)
+    distance[floor] = np.minimum(distance[floor], wall)
+    distance[above, : BLOCK // 2] = np.minimum(distance[above, : BLOCK // 2], wall)
 
 
 def _best_views(maps: list[DepthMap], blocks: np.ndarray, block_mm: float) -> np.ndarray:

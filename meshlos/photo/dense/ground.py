@@ -94,8 +94,8 @@ def leeway(picture: np.ndarray) -> np.ndarray:
     return cv2.addWeighted(cv2.cvtColor(picture, cv2.COLOR_RGBA2GRAY), 0.03, detail, 0.5, 0, dtype=cv2.CV_32F)
 
 
-def is_featureless(picture: np.ndarray) -> np.ndarray:
-    return window_mean(colour_gap(picture, window_mean(picture, 5)).astype(np.float32), 5) < PLAIN_LEVELS
+def is_featureless(picture: np.ndarray, levels: float = PLAIN_LEVELS) -> np.ndarray:
+    return window_mean(colour_gap(picture, window_mean(picture, 5)).astype(np.float32), 5) < levels
 
 
 def _from_above(frame: Frame, chart: Chart) -> tuple[np.ndarray, np.ndarray]:

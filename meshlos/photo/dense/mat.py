@@ -20,6 +20,7 @@ CELL_MM, MOST_CELLS = 0.9, 2_500_000
 BLIND_REACH_MM = 10.0
 SAME_LEVELS, OTHER_LEVELS = 2.5, 7.0  # of 255
 SAME_GRAIN, GLOSSY_GRAIN = 0.55, 0.7  # correlation
+PLAIN_LEVELS = 0.4  # of 255: the mean of many photos has little noise
 CARRIED_CELLS = 8
 SHADOW_SHARE = 0.35  # of the contrast with what stands nearby
 EDGE_PX = 4  # how near an edge spoils the grain's window
@@ -43,7 +44,9 @@ class Mat:
         colours = _mean_colours(sums)
         nearby = _mean_colours(window_mean(colours.astype(np.float32), 2 * CARRIED_CELLS + 1))
         filled = np.where(colours[..., 3:] > 0, colours, nearby)
-        plain = grown(opened(is_featureless(colours) & (colours[..., 3] > 0), CARRIED_CELLS // 2), 2 * CARRIED_CELLS)
+        plain = grown(
+            opened(is_featureless(colours, PLAIN_LEVELS) & (colours[..., 3] > 0), CARRIED_CELLS // 2), 2 * CARRIED_CELLS
+        )
         return cls(chart, colours, filled * plain[..., None])
 
     def correct(self, depth: DepthMap) -> None:
