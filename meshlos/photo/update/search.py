@@ -14,7 +14,7 @@ import shapely
 from meshlos.geometry.plane import turned
 from meshlos.photo.camera import Camera
 from meshlos.photo.taps.overhead import from_above, ground_mm
-from meshlos.photo.taps.rims import DIAMETERS_MM, Rim, edge_lines, even_rim_mm, find_rim
+from meshlos.photo.taps.rims import DIAMETERS_MM, SIZE_FAVOUR, Rim, edge_lines, even_rim_mm, find_rim
 from meshlos.photo.update.ground import Ground, colours_at
 from meshlos.scene import Base
 from meshlos.scene.solids import BASE_THICKNESS_MM
@@ -24,6 +24,7 @@ LEAN_MM = 120.0  # how far past the table a base on a roof may seem to be
 DIRECTIONS, RING_POINTS = 12, 24
 RING_DIAMETERS_MM = 19.0 * 1.075 ** np.arange(19)
 FACINGS_DEG = np.arange(0.0, 180.0, 10.0)
+USUAL_RADIUS_MM = 14.0
 PEAK_APART_PX, FAINT_RING = 11, 0.3
 REACH_MM, SIZE_SLACK = 4.0, 0.2
 ODD_RINGS = 10  # places looked at closely for each base that is not of the usual kind
@@ -141,7 +142,8 @@ class _Rings:
         padded = [np.pad(strength, pad) for strength in self._strengths]
         best, which = np.zeros(self._strengths[0].shape, np.uint16), np.zeros(self._strengths[0].shape, np.uint8)
         for index, rim_mm in enumerate(rims_mm):
-            total = self._total(padded, pad, rim_mm)
+            favour = (np.linalg.norm(rim_mm, axis=1).mean() / USUAL_RADIUS_MM) ** SIZE_FAVOUR
+            total = cv2.multiply(self._total(padded, pad, rim_mm), float(favour))
             which[total > best] = index
             np.maximum(best, total, out=best)
         highest = cv2.dilate(best, np.ones((PEAK_APART_PX, PEAK_APART_PX), np.uint8))

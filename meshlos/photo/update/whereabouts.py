@@ -24,6 +24,8 @@ IN_VIEW = 0.75  # of a rim
 LEAST_PX_PER_MM = 0.7
 LIKE, FAIRLY_LIKE, UNLIKE = 0.5, 0.65, 0.75  # misfits between a figure and the photos
 UNKNOWN_LOOK = 0.55
+DISTINCT = 0.12  # how much better a figure must fit at a place than beside it
+BESIDE_MM = np.array([(30.0, 0.0, 0.0), (-15.0, 26.0, 0.0), (-15.0, -26.0, 0.0)])
 SPARE_RINGS, RINGS_A_MODEL = 20, 4  # how many places are looked at closely in each photo
 OCCUPIED, FILLED = 0.35, 0.6  # of the space over a base
 SURE_RIM, FAIR_RIM = 0.55, 0.48
@@ -104,7 +106,7 @@ class Tracker:
             displaced = any(_on_any(spot.best, [model]) for spot in (*claimed, *result.strangers))
             if displaced or model.id in vacated or _overlaps_any(model, placed):
                 result.left.add(model.id)
-            elif model in unfound and self._misfit_at_home(model) < LIKE:
+            elif model in unfound and self._shows(model, _foot_mm(model)):
                 result.stayed.add(model.id)
         return result
 
@@ -163,14 +165,22 @@ class Tracker:
             and self._size_cost(model, spot) < 2
         )
 
-    def _misfit_at_home(self, model: Model, hidden: float = UNKNOWN_LOOK) -> float:
-        values = self.facing_misfits(model, _foot_mm(model))
-        return hidden if values is None else float(values.min())
+    def _misfit(self, model: Model, foot_mm: np.ndarray) -> float:
+        values = self.facing_misfits(model, foot_mm)
+        return 1.0 if values is None else float(values.min())
+
+    def _shows(self, model: Model, foot_mm: np.ndarray, within: float = LIKE) -> bool:
+        """Whether its paint shows it to be there. A grey figure fits a grey mat anywhere, and that is no evidence."""
+        if (misfit := self._misfit(model, foot_mm)) >= within:
+            return False
+        beside = [self.facing_misfits(model, foot_mm + step_mm) for step_mm in BESIDE_MM]
+        controls = [values.min() for values in beside if values is not None]
+        return bool(controls) and bool(misfit < np.median(controls) - DISTINCT)
 
     def _is_vacant(self, model: Model) -> bool:
         """Whether some photo has a good view of its place and shows neither its rim nor its figure there."""
         foot_mm, radius_mm = _foot_mm(model), _radius_mm(model)
-        if self._misfit_at_home(model) < LIKE:
+        if self._shows(model, foot_mm):
             return False
         for shot in self._shots:
             sharp = shot.camera.lens.focal_px / np.linalg.norm(shot.camera.position_mm - foot_mm) > LEAST_PX_PER_MM
@@ -198,11 +208,8 @@ class Tracker:
         cost += MISFIT_COST * misfit + spot.best.rim.sigma_mm
         if walk_mm < NUDGE_MM and not is_adrift(model):
             return cost - 3, values
-        if (
-            misfit > UNLIKE
-            or (not vacated and values is None)
-            or (not vacated and misfit >= min(FAIRLY_LIKE, self._misfit_at_home(model, hidden=1.0)))
-        ):
+        better_than_home = min(FAIRLY_LIKE, self._misfit(model, _foot_mm(model)))
+        if misfit > UNLIKE or not (vacated or self._shows(model, spot.best.foot_mm, better_than_home)):
             return NO_MATCH_COST, None
         standing = self._standing(spot, model.body_mm or model.height_mm)
         if spot.best.rim.score < SURE_RIM and (misfit >= LIKE if standing is None else standing < OCCUPIED):
@@ -249,7 +256,13 @@ class Tracker:
                 if index != row and costs[index, at] < NO_MATCH_COST
             }
             rival = min((name for name in swaps if swaps[name] < RIVAL_COST), key=swaps.__getitem__, default=None)
-            found[models[row].id] = Identity(spots[at], judged[row][at][1], rival, bool(costs[row, at] > FAINT_COST))
+            model, foot_mm = models[row], spots[at].best.foot_mm
+            by_rim_alone = np.linalg.norm(foot_mm - _foot_mm(model)) > NUDGE_MM and not self._shows(
+                model, foot_mm, UNLIKE
+            )
+            found[model.id] = Identity(
+                spots[at], judged[row][at][1], rival, bool(costs[row, at] > FAINT_COST or by_rim_alone)
+            )
         return found
 
 

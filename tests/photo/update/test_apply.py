@@ -6,16 +6,18 @@ import pytest
 
 from meshlos.comparison.bench import Bench
 from meshlos.errors import CaptureError, InputError
-from meshlos.photo.images import jpeg_bytes
+from meshlos.photo.images import decode_asset, jpeg_bytes
 from meshlos.photo.taps import Taps, scene_from_taps
 from meshlos.photo.update import update_scene
 from meshlos.scene import Capture, Unit, edit, load, save
 from meshlos.scene.adrift import is_adrift
-from meshlos.scene.assets import store
+from meshlos.scene.assets import store, with_mesh
 from meshlos.scene.capture import Marker
 from meshlos.scene.edit.steps import put, without
+from meshlos.scene.solids import solid_of
 from meshlos.scene.storage import as_measured, is_corrected, original_of
 from meshlos.simulate import KnownTable, Studio, TrueCamera
+from meshlos.simulate.shapes import painted
 from tests.photo.tapping import CAMERAS, CARDS, SIZE_MM, SIZE_PX, Finger, photo, table
 
 FIRST = table().scene
@@ -113,6 +115,15 @@ def test_a_model_whose_place_is_empty_is_never_certain_until_it_is_placed(update
     assert "not found elsewhere, so move or remove them: M5" in notes(updated)
     assert not any(shot.true.certain for shot in Bench(updated, []).check("M5", "M1"))
     assert not is_adrift(edit.move(updated, "M5", to_mm=(300, 30)).model("M5"))
+
+
+def test_a_figure_the_colour_of_the_mat_is_not_taken_to_be_still_there(fresh):
+    scene, assets = scanned(), {}
+    mat = np.median(decode_asset("mat", scene.asset(scene.capture.picture)), axis=(0, 1))
+    hidden = with_mesh(M5, painted(solid_of(scene, M5), mat), assets)
+    after = update_scene(scene.but(models=(hidden, M3)).with_assets(assets), [fresh["south"]])
+    assert "where they were: M3\n" in notes(after)
+    assert is_adrift(after.model("M5")) or after.model("M5").doubts
 
 
 def test_cards_place_photos_though_one_was_nudged_and_the_whole_table_shows_who_is_gone(fresh):
