@@ -73,6 +73,7 @@ def test_a_table_with_no_shots_says_that_nothing_was_checked(run, tmp_path):
         (("check", "SCENE", "M1", "M5", "--rules", "mcp", "--what-if", "T1"), "such as T3=2"),
         (("check", "SCENE", "M1", "M5", "--rules", "soft-hard", "--what-if", "T1=2"), "has no Heights or Sizes"),
         (("check", "SCENE", "M1", "M5", "--rules", "mcp", "--picture", "shot.bmp"), "shot.bmp"),
+        (("check", "SCENE", "M1", "M1", "--rules", "mcp", "--picture", "shot.png"), "looking at itself"),
         (("map", "SCENE", "T1", "--rules", "mcp"), "T1 is terrain"),
         (("audit", "SCENE", "--rules", "mcp", "--samples", "0"), "samples"),
     ],

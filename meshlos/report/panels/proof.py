@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from meshlos.comparison.shots import Shot
+from meshlos.errors import InputError
 from meshlos.report import wording
 from meshlos.report.answers import Answer, disagreement_answer, ruling_answer, sight_answer
 from meshlos.report.drawing.fonts import shortened
@@ -27,6 +28,8 @@ MOST_ASSUMPTIONS = 4
 
 def view_sheet(scene: Scene, shot: Shot, system: Game, view: View) -> Sheet | None:
     """One view with its key. None for a photo, when none shows both models."""
+    if shot.shooter == shot.target:
+        raise InputError(f"there is no picture of {shot.shooter} looking at itself. Name two different models.")
     drawn = _view(scene, shot, system, Stage(scene).of(shot, system), view)
     if drawn is None:
         return None
