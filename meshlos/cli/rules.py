@@ -53,7 +53,10 @@ def _explanation(system: dict[str, Any]) -> list[str]:
     parties = "unit against unit" if system["judges"] == "units" else "model against model"
     lines = [f"{system['name']} ({system['id']})", _wrapped(f"{system['summary']} It is judged {parties}.".strip())]
     sections = {
-        "Rules": [line for clause in system["clauses"] for line in _rule(clause)],
+        "Rules": [line for clause in system["clauses"] if not clause["is_condition"] for line in _rule(clause)],
+        "Conditions that those rules name, each true or false of a shot": [
+            line for clause in system["clauses"] if clause["is_condition"] for line in _rule(clause)
+        ],
         "Lengths": [f"  {n['key']}: {n['text']} is {n['value']} [{MARKS[n['source']]}]" for n in system["lengths"]],
         f'{system["level_name"]}, where "levels" gives none under "{system["level_key"]}"': [
             line for scale in system["levels"] for line in _rule({**scale, "id": f"levels.{scale['id']}"})
@@ -85,7 +88,7 @@ def _facts(system: dict[str, Any], of: str) -> list[str]:
     for fact in (fact for fact in system["facts"] if fact["of"] == of):
         takes = " | ".join(fact["values"]) if fact["type"] == "choice" else fact["type"].replace("flag", "trait")
         unsaid = [f"{value} for {', '.join(kinds)}" for value, kinds in fact["by_kind"].items()]
-        unsaid += [] if fact["default"] is None else [str(fact["default"]).lower()]
-        default = f" Unless stated: {'; '.join(unsaid)}." if unsaid else ""
+        unsaid += [] if fact["default"] is None else [f"{'otherwise ' * bool(unsaid)}{str(fact['default']).lower()}"]
+        default = f" Unless stated: {'; '.join(unsaid)} [{MARKS[fact['source']]}]." if unsaid else ""
         rows.append(_wrapped(f"{fact['name']} ({takes}): {fact['text']}{default}", "  ", " " * 6))
     return rows

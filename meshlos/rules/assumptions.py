@@ -15,7 +15,7 @@ def assumed_by(trial: Trial, clauses: Mapping[str, tuple[str, ...]]) -> tuple[st
     """`clauses` are those behind the verdict, each with the things concerned."""
     system, layout = trial.system, trial.layout
     phrases = [("default", phrase) for phrase in trial.assumed]
-    passed = system.sight_clause if trial.verdict != "blocked" and not clauses.get(system.sight_clause or "") else None
+    passed = system.sight_clause if trial.verdict != "blocked" and system.sight_clause not in trial.cited else None
     for clause_id in (name for name in (*clauses, *trial.consulted) if name != passed):
         phrases += layout.kept(("ours", clause_id), clause_phrases, system, clause_id)
     concerned = {trial.shooter.id, trial.target.id}

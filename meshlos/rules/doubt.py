@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 from meshlos.geometry.lengths import MARGIN_CAP_MM
 
+TOO_CLOSE = "too close to call"
 MAX_DOUBT_RUNS = 64
 MAX_MARGIN_RUNS = 24
+MAX_GRID_MARGIN_RUNS = 8  # on a grid every edge is near, and each run finds its lines anew
 
 Key = tuple[Hashable, ...]
 
@@ -21,7 +23,7 @@ class Call(NamedTuple):
     slack_mm: float
     error_mm: float
     thing: str  # what would have to move
-    check: str  # what to look at on the table
+    check: str  # what to look at on the table, or the whole doubt if it starts with TOO_CLOSE
 
     @property
     def is_doubtful(self) -> bool:
@@ -49,14 +51,14 @@ def deciding_doubt(verdict: str, calls: Calls, retry: Retrial) -> Call | None:
     return None
 
 
-def margin_mm(verdict: str, calls: Calls, retry: Retrial) -> float:
+def margin_mm(verdict: str, calls: Calls, retry: Retrial, most_runs: int) -> float:
     """The least slack that changes the verdict when the calls about one thing are reversed. It errs low."""
     heap = [(call.slack_mm, order, frozenset([key]), key, call) for order, (key, call) in enumerate(calls.items())]
     heapq.heapify(heap)
     seen = {flipped for _, _, flipped, _, _ in heap}
-    for run in range(MAX_MARGIN_RUNS + 1):
+    for run in range(most_runs + 1):
         slack_mm = heap[0][0] if heap else math.inf
-        if slack_mm >= MARGIN_CAP_MM or run == MAX_MARGIN_RUNS:
+        if slack_mm >= MARGIN_CAP_MM or run == most_runs:
             break
         _, _, flipped, last, call = heapq.heappop(heap)
         other, more = retry(flipped)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from meshlos.rules.clauses.base import Clause
+from meshlos.rules.clauses.base import Clause, Test
 from meshlos.rules.loading import settings_of
 from meshlos.rules.system import RuleSystem, Setting
 from meshlos.rules.values import Alternatives, spoken_length, spoken_list
@@ -42,6 +42,7 @@ def explanation_of(system: RuleSystem) -> dict[str, Any]:
             {"name": name, "of": fact.of, "type": fact.type, "text": fact.text, "values": list(fact.values)}
             | {
                 "default": fact.default,
+                "source": "yours" if fact.yours else fact.source,
                 "by_kind": {v: sorted(frozenset().union(*kinds)) for v, kinds in fact.by_kind.items()},
             }
             for name, fact in system.facts.items()
@@ -61,6 +62,7 @@ def _clause(system: RuleSystem, clause: Clause) -> dict[str, Any]:
         "text": clause.text,
         "source": clause.source,
         "enabled": clause.enabled,
+        "is_condition": isinstance(clause, Test) and clause.verdict is None,  # only other clauses use it
         "assumes": clause.assumes,
         "when": _spoken(clause.when),
         "unless": _spoken(clause.unless),

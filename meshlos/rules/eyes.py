@@ -17,6 +17,8 @@ class Glimpse(Protocol):
     def margin_mm(self) -> float: ...
     @property
     def blockers(self) -> tuple[str, ...]: ...
+    @property
+    def doubt(self) -> str | None: ...  # why it is not certain
 
 
 class Eyes(Protocol):

@@ -129,7 +129,10 @@ def spoken(entry: Sourced, field_name: str) -> str:
         if isinstance(value, bool):
             return str(value).lower()
         if isinstance(value, float):
-            return spoken_length(value) if field_name.endswith("_mm") else f"{value:.3g}"
+            thirds = not (3 * value) % 1 and value % 1
+            return (
+                spoken_length(value) if field_name.endswith("_mm") else f"{3 * value:g}/3" if thirds else f"{value:.3g}"
+            )
         if isinstance(value, frozenset):
             return " ".join(sorted(value))
         if isinstance(value, dict):

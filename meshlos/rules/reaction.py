@@ -71,7 +71,7 @@ def exchange_of(
         clause.step: clause for clause in system.by_id.values() if isinstance(clause, Reaction)
     }
     if not steps:
-        raise InputError(f"{system.id} has no reactions. Use a system that has, and name this one with --set host=.")
+        raise InputError(f"{system.id} has no reactions. Leave the rules as they are, and give --set host={system.id}.")
     enemy, friend = _leader(referee, attacker), _leader(referee, target)
     if enemy.is_friend_of(friend) and "trigger" in steps:
         raise InputError(f"{enemy.unit_id} and {friend.unit_id} are on one side. Name an enemy's attack.")

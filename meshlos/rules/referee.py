@@ -8,7 +8,7 @@ from meshlos.errors import InputError
 from meshlos.files.records import fold
 from meshlos.geometry.lengths import MARGIN_CAP_MM
 from meshlos.rules.bodies import Body
-from meshlos.rules.doubt import Calls, Key, deciding_doubt, margin_mm
+from meshlos.rules.doubt import MAX_GRID_MARGIN_RUNS, MAX_MARGIN_RUNS, Calls, Key, deciding_doubt, margin_mm
 from meshlos.rules.eyes import Eyes
 from meshlos.rules.layout import Layout
 from meshlos.rules.ruling import Ruling
@@ -122,5 +122,6 @@ class Referee:
             return retried[flipped]
 
         doubt = deciding_doubt(verdict, trial.calls, retry)
-        least_mm = margin_mm(verdict, trial.calls, retry) if margins else MARGIN_CAP_MM
+        most_runs = MAX_GRID_MARGIN_RUNS if trial.sight.tracer else MAX_MARGIN_RUNS
+        least_mm = margin_mm(verdict, trial.calls, retry, most_runs) if margins else MARGIN_CAP_MM
         return ruling_of(trial, min(least_mm, doubt.slack_mm) if doubt else least_mm, doubt)

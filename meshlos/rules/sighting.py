@@ -7,7 +7,7 @@ from meshlos.geometry.corridor import Corridor, Line
 from meshlos.geometry.lengths import EQUAL_MM
 from meshlos.geometry.shapes import Shape
 from meshlos.rules.bodies import Body
-from meshlos.rules.values import spoken_list, spoken_measure
+from meshlos.rules.values import spoken_length, spoken_list, spoken_measure
 
 if TYPE_CHECKING:
     from meshlos.rules.trial import Trial
@@ -199,7 +199,9 @@ class Sight:
             crossed = spoken_list([trial.described(screen) for _, screen in causes], "or")
             is_one_line = self.start != "base" and self.stop == "centre"
             lines = "A line" if self.start == "widest" else "The line" if is_one_line else "Every line"
-            text = f"{lines} from {looker.label} to {trial.described(target)} crosses {crossed}."
+            only_doubt = f"passes within {spoken_length(trial.benefit_mm)}, which favours the target, of"
+            meets = "crosses" if not passage.is_open else only_doubt if trial.benefit_mm > 0.01 else "touches"
+            text = f"{lines} from {looker.label} to {trial.described(target)} {meets} {crossed}."
             return Sighting("blocked", None, causes, text, corridor)
         line = passage.line
         for clause, listed, limit_mm in self.depths:

@@ -17,7 +17,7 @@ from meshlos.files.disk import check_readable
 from meshlos.files.records import Folded, fold, parse
 from meshlos.files.text import read_toml
 from meshlos.rules.facts import YES_NO
-from meshlos.rules.values import Entry, Listed, Word, Words
+from meshlos.rules.values import Entry, FactKey, Listed, Word
 from meshlos.scene.fields import NotAFlag, Text
 
 FORMAT_VERSION = 1
@@ -43,7 +43,7 @@ class RuleFile(Entry):
     level_name: Text | None = None
     level_key: Word | None = None
     omits: Annotated[tuple[Text, ...], Listed] = ()
-    remove: Words = ()  # inherited clauses
+    remove: Annotated[tuple[FactKey, ...], Listed] = ()  # inherited clauses, or facts.NAME
     set: Table = Field(default_factory=dict)  # as --set
     lengths: Tables
     facts: Tables
@@ -166,8 +166,9 @@ def _merge_head(draft: Draft, file: RuleFile, own_id: str) -> None:
 
 def _merge_clauses(draft: Draft, file: RuleFile, own_id: str, *, is_yours: bool) -> None:
     for name in file.remove:
-        if draft.clauses.pop(name, None) is None:
-            raise InputError(f"{draft.source}: remove: there is no clause {name!r}. {suggestion(name, draft.clauses)}")
+        inherited = draft.tables["facts"] if name.startswith("facts.") else draft.clauses
+        if inherited.pop(name.removeprefix("facts."), None) is None:
+            raise InputError(f"{draft.source}: remove: {name!r} is not inherited. {suggestion(name, inherited)}")
     seen = set()
     for index, written in enumerate(file.clause):
         table = copy.deepcopy(written)

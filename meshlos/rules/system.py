@@ -88,7 +88,8 @@ class RuleSystem:
     def sight_clause(self) -> str | None:
         """The clause that a shot has passed, when none other bears on it."""
         hindering = [clause for clause in self.stages.arranging if clause.stage == Stage.OBSTRUCT]
-        return next((clause.id for clause in (*hindering, *self.stages.blocking)), None)
+        seeing = [c for c in (*self.stages.preparing, *self.stages.blocking) if c.type in ("lines", "unseen")]
+        return next((clause.id for clause in (*seeing, *hindering)), None)
 
     @cached_property
     def obscuring_can_refuse(self) -> bool:

@@ -60,6 +60,7 @@ class Trial(Measures):
         self.levels: dict[str, int] = {}
         self.assumed: list[str] = []  # the defaults that it took for what the scene does not say
         self.needs: str | None = None
+        self.lacks_facing = False  # a test turned on a facing that may never have been given
         self._levels: dict[tuple[Body, bool], int] = {}
         self._reaching: dict[tuple[Body, int, bool], bool] = {}
 

@@ -5,7 +5,7 @@ from meshlos.geometry.plane import Point
 from meshlos.geometry.shapes import point
 from meshlos.rules.assumptions import assumed_by
 from meshlos.rules.clauses.base import Stage
-from meshlos.rules.doubt import Call
+from meshlos.rules.doubt import TOO_CLOSE, Call
 from meshlos.rules.facts import TRUE_SIGHT
 from meshlos.rules.ruling import Effect, Ruling
 from meshlos.rules.sighting import RANK
@@ -46,6 +46,12 @@ def ruling_of(trial: Trial, margin_mm: float = MARGIN_CAP_MM, doubt: Call | None
         account.add(system.sight_clause)
     deciders = (things for name, things in account.clauses.items() if system.by_id[name].stage != Stage.WAIVE)
     witness_mm, corridor_mm = _proof(trial)
+    if trial.lacks_facing and trial.verdict == "ineligible" and system.by_id[trial.deciding[0]].type != "range":
+        reason += f" {trial.shooter.id} faces along +X, as a model does until its facing is set."
+        if trial.layout.scene.capture:
+            doubt = Call(
+                0.0, 0.0, trial.shooter.id, f"{TOO_CLOSE}: a capture does not show facings; set {trial.shooter.id}'s"
+            )
     return Ruling(
         verdict=trial.verdict,
         reason=reason,
@@ -63,8 +69,10 @@ def ruling_of(trial: Trial, margin_mm: float = MARGIN_CAP_MM, doubt: Call | None
 
 
 def _doubt_text(trial: Trial, doubt: Call) -> str:
+    if doubt.check.startswith(TOO_CLOSE):
+        return doubt.check
     lengths = f"{trial.verdict} by {doubt.slack_mm:.1f} mm, where the measures may be out by {doubt.error_mm:.1f} mm"
-    return f"too close to call: {lengths}; {doubt.check}"
+    return f"{TOO_CLOSE}: {lengths}; {doubt.check}"
 
 
 def _proof(trial: Trial) -> tuple[tuple[Point, Point] | None, tuple[Point, ...] | None]:

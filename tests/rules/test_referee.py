@@ -212,6 +212,18 @@ def test_an_answer_says_which_of_our_defaults_it_rests_on():
     assert not any("grid" in line for line in rule("ddm", scene.but(grid=Grid(cell_mm=25))).assumed)
 
 
+def test_a_refusal_by_a_facing_that_no_scan_shows_is_not_certain():
+    scanned = scene_of(A, B, capture=Capture(source="scan"))
+    assert "facing" in rule("hull-down", scanned, "B", "A").doubt
+    assert rule("hull-down", scanned.but(models=(A, B.but(facing_deg=360))), "B", "A").certain
+
+
+def test_doubt_from_true_sight_keeps_its_cause():
+    ruling = rule("wh40k", scene_of(A, B, box("T1", 300, 0, 500, 600, 90, "wood")))
+    assert not ruling.certain
+    assert "T1" in ruling.doubt and "may be out" not in ruling.doubt
+
+
 def test_a_true_sight_game_without_eyes_gives_no_verdict():
     assert Referee(system_of("wh40k"), scene_of(A, B)).rule("A", "B").verdict == "needs-input"
 

@@ -35,13 +35,10 @@ class Modifier(Consequence):
         return self.only is not None or self.add_ < self.needs if self.protects is None else self.protects
 
     def apply(self, trial: Trial) -> None:
-        for roll in self.roll:
-            numbers: Numbers = {"roll": roll, "modifier": self.add_ - self.needs}
-            if self.needs:
-                numbers["added_to_needed"] = self.needs
-            if self.only is not None:
-                numbers = {"roll": roll, "only": self.only}
-            self.add(trial, numbers, hinders=self.can_protect)
+        numbers: Numbers = {"modifier": self.add_ - self.needs} if self.only is None else {"only": self.only}
+        if self.needs:
+            numbers["added_to_needed"] = self.needs
+        self.add(trial, {"roll": ",".join(self.roll), **numbers}, hinders=self.can_protect)
 
 
 class TerrainModifier(AboutTerrain, Consequence):
@@ -57,11 +54,8 @@ class TerrainModifier(AboutTerrain, Consequence):
                 earlier = trial.findings[self.id] or Finding()
                 text = f"{earlier.text} {trial.target.label} is in {trial.described(piece)}.".strip()
                 trial.findings[self.id] = Finding(text, (*earlier.things, piece.id), earlier.because)
-                for roll in self.roll:
-                    detail = f"{piece.label}: {amounts[0]:+d} on {roll}."
-                    self.add(
-                        trial, {"roll": roll, "modifier": amounts[0], "piece": piece.id}, hinders=True, detail=detail
-                    )
+                numbers: Numbers = {"roll": ",".join(self.roll), "modifier": amounts[0], "piece": piece.id}
+                self.add(trial, numbers, hinders=True, detail=f"{piece.label} adds {amounts[0]:+d}.")
 
 
 class Roll(Consequence):
@@ -77,12 +71,14 @@ class Roll(Consequence):
     cap: Count | None = None  # it never needs more
 
     def apply(self, trial: Trial) -> None:
-        changes = [effect.numbers for effect in trial.effects if effect.numbers.get("roll") == self.roll]
+        changes = [
+            effect.numbers for effect in trial.effects if self.roll in str(effect.numbers.get("roll")).split(",")
+        ]
         if not changes:
             return
         total = sum(int(change.get("modifier", 0)) for change in changes)
         numbers: Numbers = {"total_of": self.roll, "modifier": total}
-        stated, detail = trial.number(self.fact), f"In all {total:+d}."
+        stated, detail = trial.number(self.fact), f"Here they come to {total:+d}."
         if self.die and (usual := self.needs if stated is None else stated) is not None:
             usual += abs(trial.number(self.worsened_by) or 0)
             needed = max([usual - total, *(int(change["only"]) for change in changes if "only" in change)])

@@ -42,7 +42,7 @@ class Inside(Placed):
 
     by: Annotated[Literal["centre", "part", "whole", "cell"], Folded] = "centre"  # `cell`: its centre, or its cell's
     deeper_mm: Length | None = None  # from its base to the nearest edge
-    at_most_mm: Length | None = None
+    at_most_mm: Length | None = None  # or from the other party, if that is in the piece too
     together: bool = False  # the other party is in the same piece
     alone: bool = False  # only the unit nearest the piece's middle counts
     screens_only: bool = False  # pieces that are not in the way, such as those far lower, do not count
@@ -79,7 +79,8 @@ class Inside(Placed):
             trial.sight.arrange()
             if piece.id in trial.sight.waived:
                 return False
-        if self.together and not trial.is_in(trial.shooter if self.party == "target" else trial.target, piece):
+        other = trial.shooter if self.party == "target" else trial.target
+        if self.together and not trial.is_in(other, piece):
             return False
         if self.alone:
             rivals = [m for m in trial.layout.models if m.is_friend_of(model) and trial.is_in(m, piece)] or [model]
@@ -88,7 +89,9 @@ class Inside(Placed):
                 return False
         if self.deeper_mm is not None and not trial.is_deeper(model, piece, self.deeper_mm):
             return False
-        return self.at_most_mm is None or not trial.is_deeper(model, piece, self.at_most_mm)
+        if self.at_most_mm is None or not trial.is_deeper(model, piece, self.at_most_mm):
+            return True
+        return trial.is_in(other, piece) and trial.is_within(other, model, self.at_most_mm)
 
 
 class Behind(Placed):
@@ -121,9 +124,11 @@ class Behind(Placed):
         return None
 
     def _flankers(self, trial: Trial) -> list[Body]:
-        names = trial.value(self.flanked_by) if self.flanked_by else None
-        found = []
-        for name in filter(None, (name.strip("-") for name in str(names or "").split(","))):
+        if not self.flanked_by:
+            return []
+        fact, found = self.flanked_by.partition(".")[2], []
+        names = ",".join(str(party.fact(fact)[0] or "") for party in (trial.shooter, trial.target))
+        for name in filter(None, (name.strip("-") for name in names.split(","))):
             try:
                 thing = trial.layout.scene.find(name)
             except InputError as error:

@@ -29,7 +29,8 @@ class Lines(Clause):
         sight = trial.sight
         sight.start, sight.stop, sight.decides = self.from_, self.to, not self.tally
         sight.lookers = (trial.shooter,) if self.leader else trial.shot.shooters
-        trial.cite(self.id)
+        if self.leader or (self.from_, self.to) != ("base", "base"):
+            trial.cite(self.id)
 
 
 class Grid(Clause):

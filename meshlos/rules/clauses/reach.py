@@ -72,7 +72,8 @@ class Range(Test):
 def _facing(trial: Trial) -> None:
     """A scan cannot tell which way a model faces."""
     if getattr(trial.shooter.thing, "facing_deg", None) == 0:
-        trial.assumed.append(f"{trial.shooter.id} faces along +X, as a model does until its facing is set")
+        trial.lacks_facing = True
+        trial.assumed.append(f"{trial.shooter.id} faces along +X")
 
 
 def _in_arc(trial: Trial, target: Body, half_angle_deg: float, apex: str) -> bool:
@@ -119,9 +120,8 @@ class Clock(Test):
             step = grid.centre(other) - grid.centre(own) or step
         hour = -cmath.phase(step / shooter.facing) * 6 / math.pi
         on = [each for each in self.hours if abs((hour - each + 6) % 12 - 6) <= 0.5 + 1e-9]
+        _facing(trial)
         if not on or (band := self._band(trial)) not in self.bands:
-            if not on:
-                _facing(trial)
             return None
         return Finding(f"{target.label} is at {shooter.label}'s {on[0]} o'clock, {band}.")
 

@@ -12,7 +12,7 @@ from meshlos.geometry.shapes import Shape, coordinates, places_of
 from meshlos.geometry.views import hidden_share
 from meshlos.rules.bodies import Body
 from meshlos.rules.clauses.base import AboutTerrain, Test
-from meshlos.rules.doubt import slack_by_shifting
+from meshlos.rules.doubt import TOO_CLOSE, slack_by_shifting
 from meshlos.rules.eyes import Glimpse
 from meshlos.rules.facts import TRUE_SIGHT, MissingFactError, length_of
 from meshlos.rules.trial import Finding, Trial
@@ -144,7 +144,8 @@ class Unseen(Test):
                 trial.shot.kept[key] = self._look(trial, looker, ignored)
             glimpse = trial.shot.kept[key]
             error_mm = 0.0 if glimpse.certain else max(glimpse.margin_mm + EQUAL_MM, looker.error_mm + target.error_mm)
-            check = f"look from {looker.id} at {target.id} on the table"
+            why = (glimpse.doubt or f"look from {looker.id} at {target.id}").removeprefix(f"{TOO_CLOSE}: ")
+            check = f"{TOO_CLOSE}: by true sight, {why}"
             if trial.call(key, not glimpse.seen, glimpse.margin_mm, error_mm, target.id, check):
                 seen = f"sees {glimpse.visible:.0%} of" if glimpse.visible else "does not see"
                 behind = f", behind {spoken_list(glimpse.blockers)}" if glimpse.blockers else ""
