@@ -3,7 +3,7 @@
 import numpy as np
 
 from meshlos.detect import catalogue
-from meshlos.detect.bodies import TALLEST_HUMAN_MM, THICKEST_HUMAN_MM, melt_mm
+from meshlos.detect.bodies import TALLEST_DIE_MM, TALLEST_HUMAN_MM, THICKEST_HUMAN_MM, melt_mm
 from meshlos.detect.footings import FAIRLY_SEEN, LEAST_SEEN, WELL_SEEN, Footing, Footings
 from meshlos.detect.growth import NOBODY, Figure, grow
 from meshlos.detect.relief import Relief
@@ -103,7 +103,8 @@ def _is_model(relief: Relief, figure: Figure) -> bool:
         return shaped and figure.contact_mm < LONGEST_CONTACT_MM
     stands_in = build.thickness_mm(0.08, 0.25).max() < 0.65 * across_mm + blur_mm
     tapers = build.thickness_mm(0.93, 1).max() < 0.8 * build.thickness_mm(0.3, 0.9).max()
-    return shaped and stands_in and tapers and figure.contact_mm < SLIGHT_CONTACT_MM
+    tall = footing.thickness_mm + build.height_mm > TALLEST_DIE_MM
+    return shaped and tall and stands_in and tapers and figure.contact_mm < SLIGHT_CONTACT_MM
 
 
 def _is_scenery_on_plinth(figure: Figure, blur_mm: float) -> bool:

@@ -89,7 +89,9 @@ class Lump:
     def is_flat_clutter(self) -> bool:
         """A token, a card, a crease in the mat, a crumb left beside a base, or the curled edge of the capture."""
         floor_mm = self.relief.floor_mm
-        if self.top_mm < max(THICKEST_TOKEN_MM, 2 * floor_mm) and self.span_mm < WIDEST_TOKEN_MM * np.sqrt(2):
+        if self.top_mm < max(
+            THICKEST_TOKEN_MM, 2 * floor_mm, min(3 * self.relief.error_mm, TALLEST_LIP_MM)
+        ) and self.span_mm < WIDEST_TOKEN_MM * np.sqrt(2):
             return True
         if self.top_mm < TALLEST_LIP_MM and self._is_swell_at_edge():
             return True
