@@ -22,7 +22,6 @@ UPRIGHT = 0.35  # a face whose normal rises less than this is a wall
 MAX_LAYERS = 24  # faces passed on the way down through one piece
 CLEARANCE_MM = 0.05  # rays start this far from a surface, and a base may touch a wall
 RIM_POINTS = 32
-SUPPORT_SHARE = 0.6  # of the way to the rim: where the ground is felt for
 UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -121,8 +120,12 @@ class _Solid:
         return np.concatenate([index for index, _ in found]), np.concatenate([z_mm for _, z_mm in found])
 
     def bears(self, feet_mm: np.ndarray, rim_mm: np.ndarray) -> np.ndarray:
-        """Whether at least half of a base at each of (n, 3) feet is over this piece, on no steep slope."""
-        ring_mm = SUPPORT_SHARE * rim_mm[::4]
+        """Whether a base at each of (n, 3) feet is borne up: at a roof's edge it is, along a thin wall it is not."""
+        inner, outer = (self._borne_share(feet_mm, ring) for ring in (0.6 * rim_mm[::4], 0.95 * rim_mm[::2]))
+        return (inner >= 1 / 2) & (outer >= 3 / 8)
+
+    def _borne_share(self, feet_mm: np.ndarray, ring_mm: np.ndarray) -> np.ndarray:
+        """How much of a ring round each foot is over this piece, at about the foot's level. None, on a steep slope."""
         allowed_mm = MAX_SLOPE * np.linalg.norm(ring_mm, axis=1) + self._slack_mm
         starts_mm = feet_mm[:, None] + np.c_[ring_mm, 3 * allowed_mm]
         spans_mm = np.broadcast_to(-UP * 6 * allowed_mm[:, None], starts_mm.shape)
@@ -130,7 +133,7 @@ class _Solid:
         rise_mm = 3 * allowed_mm - drop_mm
         opposite_mm = np.roll(rise_mm, len(ring_mm) // 2, axis=1)
         steep = ((rise_mm > allowed_mm) & (opposite_mm < -allowed_mm) & np.isfinite(opposite_mm)).any(axis=1)
-        return ((np.abs(rise_mm) <= allowed_mm).mean(axis=1) >= 0.5) & ~steep
+        return (np.abs(rise_mm) <= allowed_mm).mean(axis=1) * ~steep
 
     def overhead(self, feet_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Whether each of (n, 3) feet is inside the piece, and the room above it."""

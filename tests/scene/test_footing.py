@@ -52,7 +52,8 @@ def test_an_upper_floor_gives_two_levels_where_there_is_headroom():
 
 
 def test_the_top_of_a_thin_wall_is_no_place_to_stand():
-    assert levels_at(scene_of(box("T1", 300, 100, 306, 400, 25, "wall")), 303, 250) == []
+    scene = scene_of(box("T1", 300, 100, 310, 400, 25, "wall"))
+    assert [levels_at(scene, x, 250) for x in (301, 303, 305, 309)] == [[]] * 4
 
 
 def test_a_gentle_slope_is_stood_on_and_a_steep_one_is_not():
