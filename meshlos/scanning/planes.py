@@ -23,6 +23,7 @@ THING_HEIGHTS = (0.006, 0.06)  # the slab in which things are counted, as shares
 FULL_THING = 0.0004  # the side area, as a share of the surface's, of something that counts as one whole thing
 LEG_HEIGHTS = (0.27, 0.33)  # what reaches this high is no miniature
 BARE = 0.25  # the claim of a surface with nothing on it, in things
+CROWDED = 6.0  # times the things on a table: more than the furniture of the room round it
 SPARSE = 0.3  # a surface that fills less of its outline is scraps of others that happen to line up
 SMALLEST_SHARE = 0.003  # of the largest flat surface
 LOW_TABLE = 0.12  # of its diagonal: the least that a table stands over a floor
@@ -67,8 +68,14 @@ def find_table_plane(patches: Patches, clues: Clues) -> Plane | None:
     every = [side for sides in flats for side in sides]
     least = SMALLEST_SHARE * max((side.area for side in every), default=0)
     flats = [[side for side in sides if side.area > least and _allowed(side, clues)] for sides in flats]
-    tops = [max(sides, key=lambda side: _upness(side, every, patches, clues)) for sides in flats if sides]
-    return max(tops, key=lambda plane: _likeness(plane, tops, every, patches, clues), default=None)
+    things = {side: _things_on(side, patches, []) for sides in flats for side in sides}
+    tops = [max(sides, key=lambda side: _upness(side, things[side], every, clues)) for sides in flats if sides]
+
+    def claim(plane: Plane) -> float:
+        above = [(top, rise) for top in tops if (rise := _rise(top, plane)) and _could_be_floor(plane, top, things)]
+        return _likeness(plane, things[plane], above, patches, clues) * _prior(plane, every, clues)
+
+    return max(tops, key=claim, default=None)
 
 
 def _allowed(plane: Plane, clues: Clues) -> bool:
@@ -176,14 +183,18 @@ def _prior(plane: Plane, every: list[Plane], clues: Clues) -> float:
     )
 
 
-def _upness(side: Plane, every: list[Plane], patches: Patches, clues: Clues) -> float:
-    return (_things_on(side, patches, []) + BARE) * _prior(side, every, clues) * (0.1 if side.backwards else 1.0)
+def _upness(side: Plane, things: float, every: list[Plane], clues: Clues) -> float:
+    return (things + BARE) * _prior(side, every, clues) * (0.1 if side.backwards else 1.0)
 
 
-def _likeness(plane: Plane, tops: list[Plane], every: list[Plane], patches: Patches, clues: Clues) -> float:
-    above = [(other, rise) for other in tops if (rise := _rise(other, plane))]
+def _could_be_floor(lower: Plane, upper: Plane, things: dict[Plane, float]) -> bool:
+    """A crowded table is no floor to the bare shelf above it. Only a bare floor can have been taken upside down."""
+    return things[lower] < (CROWDED * (things[upper] + 1.5) if upper.up @ lower.up > 0 else 1)
+
+
+def _likeness(plane: Plane, things: float, above: list[tuple[Plane, float]], patches: Patches, clues: Clues) -> float:
     on_legs = [other for other, rise in above if not _is_walled(other, rise, patches)]
-    score = (_things_on(plane, patches, on_legs) + BARE) ** 1.3 * np.sqrt(plane.area) * _prior(plane, every, clues)
+    score = ((_things_on(plane, patches, on_legs) if on_legs else things) + BARE) ** 1.3 * np.sqrt(plane.area)
     score /= (1 + (plane.scatter / plane.diagonal / ROUGH) ** 2) * (2.0 if plane.backwards else 1.0)
     score *= min(1.0, plane.area / plane.hull.area / SPARSE)
     if any(other.area > 0.015 * plane.area for other in on_legs):
@@ -205,7 +216,7 @@ def _rise(upper: Plane, lower: Plane) -> float | None:
     x, y, _ = lower.frame.apply(upper.frame.origin)
     over = abs(upper.up @ lower.up) > PARALLEL and lower.hull.distance(shapely.Point(x, y)) < upper.diagonal / 2
     rise = -upper.frame.apply(lower.frame.origin)[2]
-    return rise if over and upper.area < lower.area and rise > LOW_TABLE * upper.diagonal else None
+    return rise if over and upper.hull.area < lower.hull.area and rise > LOW_TABLE * upper.diagonal else None
 
 
 def _is_covered(plane: Plane, every: list[Plane]) -> bool:

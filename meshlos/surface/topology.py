@@ -10,6 +10,7 @@ from meshlos.geometry.mesh import Mesh
 KEY_STEPS = 2**21 - 1  # three coordinates fit one 64-bit key
 SEAM_SHARE = 0.1  # of the length of an open edge: compression rounds the two sides of a seam apart by less
 MAX_SEAM_MM = 0.15
+DOUBLED = 2.5  # faces to a vertex: a plain surface has two
 
 
 def area_vectors(mesh: Mesh) -> np.ndarray:
@@ -58,6 +59,8 @@ def weld(mesh: Mesh) -> Mesh:
     low = mesh.vertices_mm.min()
     steps = np.rint((mesh.vertices_mm - low) * (KEY_STEPS / (mesh.vertices_mm.max() - low))).astype(np.int64)
     mesh = _merged(mesh, steps[:, 0] << 42 | steps[:, 1] << 21 | steps[:, 2])
+    if len(mesh.faces) > DOUBLED * len(mesh.vertices_mm):  # faces listed once for each side would hide every hole
+        mesh = mesh.select(np.sort(np.unique(np.sort(mesh.faces), axis=0, return_index=True)[1]))
     edges = open_edges(mesh.faces)
     if not len(edges):
         return mesh

@@ -5,8 +5,10 @@ import pytest
 
 from meshlos.geometry.mesh import join
 from meshlos.geometry.rays import RayScene
+from meshlos.scanning.clouds import Cloud
 from meshlos.scanning.formats import RawScan
 from meshlos.scanning.levelling import level
+from meshlos.scanning.planes import Clues, find_table_plane
 from meshlos.simulate import random_table, scan_of
 from tests.scanning.outlines import outline_errors_mm
 from tests.scanning.rooms import as_cloud, block, raw, sheet
@@ -58,6 +60,15 @@ def test_a_cloud_that_shows_the_underside_is_levelled_on_the_top():
     surface = level(as_cloud(room, 25_000, noise=0.0001)).surface
     assert surface.size_mm == pytest.approx(SIZE_MM, abs=surface.resolution_mm + 1)
     assert surface.mesh.vertices_mm[:, 2].max() == pytest.approx(50, abs=1)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_sparse_floor_is_not_taken_to_be_above_the_table_from_either_side(seed):
+    scan = scan_of(random_table(seed, (610, 450), pieces=4, models=8), voxel_mm=4, up="any", seed=seed)
+    for sign in (1, -1):
+        plane = find_table_plane(Cloud(sign * scan.points).drawn(15_000).patches(), Clues(unit_mm=1000))
+        assert plane.up @ scan.file_from_table[:3, 2] * 1000 * sign > 0.99
+        assert plane.diagonal == pytest.approx(0.758, rel=0.03)
 
 
 def test_splats_get_a_wider_error(gateway):

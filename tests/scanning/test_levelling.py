@@ -6,6 +6,7 @@ import shapely
 
 from meshlos.errors import CaptureError
 from meshlos.geometry.mesh import Mesh, join, prism
+from meshlos.geometry.rays import RayScene
 from meshlos.scanning.formats import RawScan
 from meshlos.scanning.levelling import level
 from meshlos.scanning.placement import Hints, place_table
@@ -79,6 +80,12 @@ def test_a_bare_table_is_still_told_from_a_solid_floor():
     assert surface.size_mm == pytest.approx((900, 600), abs=1)
 
 
+def test_a_shelf_over_a_crowded_table_does_not_make_it_the_floor():
+    army = [disc(x, y, 32, 38) for x in range(100, 850, 140) for y in (60, 540)]
+    scan = raw(*furnished(), *terrain(), *army, block(100, 350, 800, 600, 600, 620), unit_mm=1000)
+    assert level(scan).surface.size_mm == pytest.approx((900, 600), abs=1)
+
+
 def test_a_big_roof_with_models_on_it_is_not_the_table():
     keep = [block(300, 150, 650, 450, 0, 120), *(disc(x, 300, 32, 160, bottom=120) for x in (380, 470, 560))]
     surface = level(raw(sheet(0, 0, 900, 600, step=30), *keep, disc(100, 100, 32, 38), disc(800, 500, 32, 38))).surface
@@ -120,6 +127,18 @@ def test_a_box_split_at_its_seams_is_one_piece():
     raised = mesh.faces[mesh.vertices_mm[mesh.faces, 2].max(axis=1) > 10]
     assert len(set(parts(raised, len(mesh.vertices_mm)))) == 1
     assert not mesh.unseen.any()
+
+
+@pytest.mark.parametrize("double_sided", [False, True])
+def test_missing_data_in_a_wall_comes_out_unseen(double_sided):
+    flat = sheet(0, 0, 120, 60, step=3)
+    flat = flat.select(np.linalg.norm(flat.vertices_mm[flat.faces].mean(axis=1) - (60, 30, 0), axis=1) > 7.5)
+    scan = raw(
+        sheet(0, 0, 600, 400, step=20), flat.with_vertices(flat.vertices_mm[:, [0, 2, 1]] + np.array([100, 150, 0]))
+    )
+    mesh = level(replace(scan, faces=np.r_[scan.faces, scan.faces[:, ::-1]]) if double_sided else scan).surface.mesh
+    rays = RayScene(mesh.vertices_mm, mesh.faces[mesh.unseen])
+    assert rays.blocked(np.array([[160.0, 100, 30]]), np.array([[0, 100.0, 0]]))[0]
 
 
 def test_the_sides_come_in_the_order_given():
