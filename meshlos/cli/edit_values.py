@@ -39,7 +39,7 @@ def level_values(entries: Sequence[str]) -> dict[str, int | None]:
     levels: dict[str, int | None] = {}
     for game, value in _pairs(entries, "mcp=3"):
         system = load_rules(game)
-        if system.level_name is None:
+        if system.level_key is None:
             raise InputError(f"{system.name} has no Height or Size to declare. Set --height instead.")
         if value and not (value.isascii() and value.isdigit() and len(value) < 9):
             raise InputError(f"{game}={value}: a {system.level_name} is a whole number, such as {game}=3.")

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import click
 
+from meshlos.cli.new_scene import TOP_VIEW_FILE
 from meshlos.errors import InputError
+from meshlos.files.disk import write_atomically
 from meshlos.scene import load
+from meshlos.scene.storage import SCENE_FILE, scene_file
 
 DEFAULT_PORT = 8750
 DATA_FOLDER = "meshlos-tables"
@@ -48,6 +51,22 @@ def command(scene: Path | None, port: int, lan: bool, data: Path | None, rules: 
             click.echo("To let phones in, start again with --lan.")
         click.echo(f"Tables are kept in {folder}. Ctrl-C stops the app.")
         run(club, listener, token)
+    if scene:
+        _refresh_top_view(scene_file(scene))
+
+
+def _refresh_top_view(file: Path) -> None:
+    """Once, at the end: drawing it after each edit would slow the next shot."""
+    from meshlos.report.pictures import top_view_png
+
+    picture = file.with_name(TOP_VIEW_FILE)
+    if (
+        file.name == SCENE_FILE
+        and picture.exists()
+        and file.exists()
+        and picture.stat().st_mtime < file.stat().st_mtime
+    ):
+        write_atomically(picture, top_view_png(load(file)))
 
 
 def _invite(links: list[str]) -> None:

@@ -122,4 +122,7 @@ def _roomiest_point(scene: Scene, outline: shapely.Polygon) -> tuple[float, floa
         model.outline.buffer(6) for model in scene.models if outline.intersects(shapely.Point(model.position_mm))
     ]
     free = outline - shapely.union_all(standing) if standing else outline
-    return shapely.maximum_inscribed_circle(outline if free.is_empty else free, 1.0).coords[0]
+    free = outline if free.is_empty else free
+    radius = shapely.maximum_inscribed_circle(free, 1.0)
+    middle_will_do = free.contains(outline.centroid.buffer(0.8 * radius.length))
+    return (outline.centroid if middle_will_do else radius).coords[0]

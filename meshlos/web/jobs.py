@@ -19,6 +19,8 @@ from meshlos.web.refusals import NotFoundError
 AT_ONCE = 2
 REMEMBERED = 40
 FAULT = "meshlos failed at this job, which is its own fault. The terminal has the details."
+KILLED = "the job was stopped, most likely for lack of memory. Try a smaller file."
+UNCAUGHT_ERROR = 1  # Python's exit status
 
 Work = Callable[[Progress], Any]  # sent to the other process, so it must pickle
 Finish = Callable[[Any], Any]  # run in the server, on what the work gave
@@ -73,7 +75,8 @@ class Job:
                 while (message := receiver.recv())[0] == "progress":
                     self.stage, self.done = message[1], max(self.done, min(float(message[2]), 1.0))
             except (EOFError, OSError):
-                message = ("error", "the job was stopped, most likely for lack of memory. Try a smaller file.")
+                process.join()
+                message = ("error", FAULT if process.exitcode == UNCAUGHT_ERROR else KILLED)
             finally:
                 process.join()
         if message[0] == "error":

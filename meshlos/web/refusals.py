@@ -15,5 +15,5 @@ class TooLargeError(MeshlosError):
     """A request past a stated limit."""
 
 
-STATUSES = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413}
+STATUSES: dict[type[Exception], int] = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413}
 BAD_INPUT = 422

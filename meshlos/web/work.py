@@ -115,7 +115,8 @@ class AuditOrder(Judging):
             for piece in found.pieces
         ]
         return {
-            "headline": f"{system.name} {wording.audit_headline(found)}",
+            "title": f"{found.agreement:.0%} agreement",
+            "summary": wording.sentence(f"{system.name} {wording.audit_headline(found)}"),
             "legend": _legend([(OUTCOME_LOOKS[name], share) for name, share in found.shares.items()]),
             "pieces": pieces,
             "csv": audit_csv([found]),

@@ -14,6 +14,12 @@ from tests.builders import box, figure, scene_of
 
 expect.set_options(timeout=WAIT_MS)
 
+PROGRAM = """
+from meshlos.cli import main
+from meshlos.web import network
+network.EVERYWHERE, network.lan_addresses = network.LOOPBACK, lambda: [network.LOOPBACK]
+main()
+"""
 # Pins and the sheet are still only once a resize has been observed and drawn.
 ON_SCREEN = """async ([x, y]) => {
   await Promise.allSettled(document.getAnimations().map((animation) => animation.finished));
@@ -22,6 +28,13 @@ ON_SCREEN = """async ([x, y]) => {
   return [point.x, point.y];
 }"""
 COUNT_TAPS = "() => { window.taps = 0; addEventListener('pointerdown', () => window.taps++, true); }"
+
+
+def until(condition):
+    deadline = time.monotonic() + WAIT_MS / 1000
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def skirmish():
@@ -39,11 +52,12 @@ def skirmish():
 
 class Server:
     def __init__(self, folder, *arguments):
+        """Even with --lan it listens on loopback alone."""
         self.folder = folder
-        program = [sys.executable, "-c", "from meshlos.cli import main; main()"]
+        program = [sys.executable, "-c", PROGRAM]
         options = ["--port", "0", "--data", folder, *arguments]
-        self.process = subprocess.Popen([*program, "serve", *options], stdout=subprocess.PIPE, text=True)
-        self.url = re.search(r"http://\S+", self.process.stdout.readline())[0]
+        self.process = subprocess.Popen([*program, "serve", *options], stdout=subprocess.PIPE, encoding="utf-8")
+        self.url = next(found[0] for line in self.process.stdout if (found := re.search(r"http://\S+", line)))
 
     def __enter__(self):
         return self

@@ -1,20 +1,11 @@
 import os
 import threading
-import time
 
 import pytest
 
 from meshlos.errors import InputError
 from meshlos.web.jobs import AT_ONCE, Jobs
-
-PATIENCE_S = 120
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+from tests.web.serving import until
 
 
 def endless(progress):

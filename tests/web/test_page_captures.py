@@ -134,6 +134,7 @@ def test_cards_spare_the_corners_and_a_later_photo_updates_the_figures(play, pho
 def test_a_snapshot_from_above_is_scaled_by_a_base_aimed_at_under_the_magnifier(play, photo):
     camera = TrueCamera.aimed((305, 305, 480), (305, 305, 0), (1000, 750))
     player = play()
+    player.count_taps()
     player.give("Settle a shot from a photo", photo(board(), camera))
     player.press("The corners are not in the photo")
     player.tap(*in_photo(camera, *on_tops(SHOOTER)))
@@ -150,3 +151,4 @@ def test_a_snapshot_from_above_is_scaled_by_a_base_aimed_at_under_the_magnifier(
     player.press("32 mm")
     expect(player.page.locator(".sight")).to_have_attribute("data-verdict", "blocked")
     assert apart_mm(player.saved) == pytest.approx(math.dist(SHOOTER, TARGET), rel=0.06)
+    assert player.taps + 1 <= MOST_TAPS

@@ -193,6 +193,8 @@ def test_two_phones_follow_each_other_and_cannot_overwrite_in_silence(editor, pl
 
 
 def test_killing_the_server_loses_no_acknowledged_edit(play, tmp_path):
+    (tmp_path / "own").mkdir()
+    (picture := tmp_path / "own" / "top-view.png").write_bytes(b"out of date")
     save(skirmish(), tmp_path / "own")
     with Server(tmp_path / "data", tmp_path / "own") as server:
         player = play(on=server, expect=["net::ERR_"])
@@ -208,3 +210,4 @@ def test_killing_the_server_loses_no_acknowledged_edit(play, tmp_path):
         player.press("Remove")
         player.sees("Removed M1", "#toast")
     assert [model.id for model in load(tmp_path / "own").models] == ["M2", "M3", "M4"]
+    assert picture.read_bytes().startswith(b"\x89PNG")

@@ -4,10 +4,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from meshlos.scene import edit
+from meshlos.scene import edit, save
 from tests.browser import LAPTOP, browser, open_page  # noqa: F401
 from tests.builders import box, figure, scene_of
-from tests.web.serving import skirmish
+from tests.web.serving import Server, skirmish
 
 M1, M2, M3, M4 = (model.position_mm for model in skirmish().models)
 
@@ -66,7 +66,7 @@ def test_the_answer_follows_a_drag_which_is_saved_on_lifting(play):
 def test_the_views_and_the_saved_proof(play, open_page):  # noqa: F811
     player = play(skirmish())
     player.tap(M1, M3)
-    assert loaded_width(player.page.get_by_alt_text("From the side")) > 300
+    assert loaded_width(player.page.get_by_alt_text("Side")) > 300
     player.press("Shooter\u2019s eye")
     assert loaded_width(player.page.get_by_alt_text("Shooter\u2019s eye")) > 300
     player.press("3D")
@@ -111,6 +111,28 @@ def test_a_map_and_the_audit_are_layers_and_a_suggested_level_can_be_taken(play)
     player.press("Use 3")
     player.sees("Audit this table")
     assert player.saved.piece("T1").levels == {"mcp": 3}
+
+
+def test_on_a_network_the_link_with_the_token_is_all_that_a_phone_needs(play, tmp_path):
+    save(skirmish(), tmp_path / "own")
+    with Server(tmp_path / "data", tmp_path / "own", "--lan") as server:
+        player = play(on=server)
+        player.sees("Tap the shooter")
+        assert "token" in server.url and "token" not in player.page.url
+        player.page.reload()
+        player.tap(M1, M4)
+        verdicts(player, "clear", "clear")
+        play(url=player.page.url, expect=["status of 401"]).sees("Scan the QR code")
+        player.page.close()
+
+
+def test_a_fact_that_the_game_needs_is_asked_for_in_the_answer(play):
+    player = play(edit.change(edit.turn(skirmish(), "M1", -90), "M1", facts={"altitude": 3}))
+    player.choose("Game", "air-clock")
+    player.tap(M1, M4)
+    verdicts(player, "needs-input", "clear")
+    player.type("Target: altitude", "3")
+    verdicts(player, "clear", "clear")
 
 
 def test_a_laptop_does_it_with_mouse_and_keys(play):

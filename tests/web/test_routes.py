@@ -6,6 +6,7 @@ import pytest
 from meshlos.errors import MeshlosError
 from meshlos.scene import load
 from tests.web.conftest import UPLOAD_LIMIT_BYTES
+from tests.web.serving import until
 
 TABLE = "/app/tables/field"
 BATCH = "/app/uploads/0123456789abcdef"
@@ -94,6 +95,13 @@ def test_a_drag_is_answered_without_being_saved(client, saved):
     assert ask(client).json()["ways"][0]["sight"]["verdict"] == "blocked"
     assert ask(client, moving={"model": "M2", "to_mm": [250, 440]}).json()["ways"][0]["sight"]["verdict"] == "clear"
     assert saved().model("M2").position_mm == (680, 460)
+
+
+@pytest.mark.parametrize(("form", "start"), [("csv", "M1,M2"), ("html", "<html")])
+def test_every_shot_can_be_taken_away(client, form, start):
+    job = client.post("/app/jobs", json={"kind": "compare", "table": "field", "rules": "mcp", "form": form}).json()
+    until(lambda: client.get(f"/app/jobs/{job['id']}").json()["state"] != "running")
+    assert start in client.get(f"/app/jobs/{job['id']}").json()["result"]["text"]
 
 
 def test_a_page_cannot_name_a_rule_file(client, tmp_path):

@@ -56,7 +56,7 @@ def move(
     """
     item = scene.find(name)
     given = parse(Measures, {"to_mm": to_mm, "by_mm": by_mm, "elevation_mm": elevation_mm}, item.id)
-    if (to_mm and by_mm) or not (to_mm or by_mm or elevation_mm is not None):
+    if (given.to_mm and given.by_mm) or not (given.to_mm or given.by_mm or elevation_mm is not None):
         raise InputError(f"{item.id}: give either the place to move it to, or how far to move it by.")
     shift_mm = np.subtract(given.to_mm, _pivot(scene, item)) if given.to_mm else np.array(given.by_mm or (0.0, 0.0))
     after = _displaced(scene, item, 0.0, shift_mm, given.elevation_mm)

@@ -42,7 +42,8 @@ def put(scene: Scene, *items: Piece | Model | Unit) -> Scene:
     """Each item takes the place of the one with its id, or else joins the end of its list."""
 
     def listed(present: tuple[Any, ...], kind: type) -> tuple[Any, ...]:
-        return tuple({item.id: item for item in (*present, *items) if isinstance(item, kind)}.values())
+        arriving: list[Any] = [item for item in items if isinstance(item, kind)]
+        return tuple({item.id: item for item in (*present, *arriving)}.values())
 
     return scene.but(
         terrain=listed(scene.terrain, Piece), models=listed(scene.models, Model), units=listed(scene.units, Unit)

@@ -32,7 +32,11 @@ const json = (response) => (response.status === 204 ? null : response.json());
 export const get = (path, query) => request(url(path, query)).then(json);
 export const remove = (path) => request(url(path), { method: "DELETE" });
 export const post = (path, body) =>
-  request(url(path), { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) }).then(json);
+  request(url(path), {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify(body),
+  }).then(json);
 
 export function saveAs(name, blob) {
   const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: name });
@@ -44,7 +48,9 @@ export const download = async (name, address) => saveAs(name, await (await reque
 
 /** Send files as one batch, and give its name. Only XMLHttpRequest tells how far an upload has got. */
 export async function upload(files, report, signal) {
-  const batch = Array.from(crypto.getRandomValues(new Uint8Array(8)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  const batch = Array.from(crypto.getRandomValues(new Uint8Array(8)), (byte) =>
+    byte.toString(16).padStart(2, "0"),
+  ).join("");
   const total = files.reduce((sum, file) => sum + file.size, 0);
   const names = new Set();
   let sent = 0;
@@ -56,7 +62,8 @@ export async function upload(files, report, signal) {
       const sending = new XMLHttpRequest();
       sending.open("PUT", url(["uploads", batch], { name }));
       sending.upload.onprogress = (event) => report("sending", (sent + event.loaded) / (total || 1));
-      sending.onload = () => (sending.status < 300 ? resolve() : reject(new Refusal(sending.responseText, sending.status)));
+      sending.onload = () =>
+        sending.status < 300 ? resolve() : reject(new Refusal(sending.responseText, sending.status));
       sending.onerror = () => reject(new Refusal(OFFLINE, 0));
       sending.onabort = () => reject(signal.reason);
       signal.addEventListener("abort", () => sending.abort());

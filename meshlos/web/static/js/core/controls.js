@@ -9,16 +9,20 @@ export const button = (text, onclick, { look, symbol, ...props } = {}) =>
 export const iconButton = (symbol, name, onclick, props = {}) =>
   h("button.icon-button", { type: "button", "aria-label": name, title: name, onclick, ...props }, icon(symbol));
 
-export const tile = (symbol, text, onclick, look) => h("button.tile", { type: "button", class: look, onclick }, icon(symbol), text);
+export const tile = (symbol, text, onclick, look) =>
+  h("button.tile", { type: "button", class: look, onclick }, icon(symbol), text);
 
-export const chip = (text, pressed, onclick) => h("button.chip", { type: "button", "aria-pressed": pressed, onclick }, text);
+export const chip = (text, pressed, onclick) =>
+  h("button.chip", { type: "button", "aria-pressed": pressed, onclick }, text);
 
 /** Choices are [value, text] pairs. */
 export const segments = (name, choices, chosen, choose) =>
   h(
     ".segments",
     { role: "group", "aria-label": name },
-    choices.map(([value, text]) => h("button", { type: "button", "aria-pressed": value === chosen, onclick: () => choose(value) }, text)),
+    choices.map(([value, text]) =>
+      h("button", { type: "button", "aria-pressed": value === chosen, onclick: () => choose(value) }, text),
+    ),
   );
 
 export const select = (name, choices, chosen, choose, props = {}) =>
@@ -41,16 +45,24 @@ export const input = (name, value, commit, props = {}) =>
     ...props,
   });
 
-export const field = (name, control, hint) => h(".field", h("span.field-name", name, hint && h("small", hint)), control);
+export const field = (name, control, hint) =>
+  h(".field", h("span.field-name", name, hint && h("small", hint)), control);
 
-export const textField = (name, value, commit, { hint, ...props } = {}) => field(name, input(name, value, commit, props), hint);
+export const textField = (name, value, commit, { hint, ...props } = {}) =>
+  field(name, input(name, value, commit, props), hint);
 
-export const selectField = (name, choices, chosen, choose, hint) => field(name, select(name, choices, chosen, choose), hint);
+export const selectField = (name, choices, chosen, choose, hint) =>
+  field(name, select(name, choices, chosen, choose), hint);
 
 export const toggle = (name, checked, choose) =>
-  h("label.field", h("span.field-name", name), h("input", { type: "checkbox", checked, onchange: (event) => choose(event.target.checked) }));
+  h(
+    "label.field",
+    h("span.field-name", name),
+    h("input", { type: "checkbox", checked, onchange: (event) => choose(event.target.checked) }),
+  );
 
-export const more = (summary, ...content) => h("details", { key: summary }, h("summary", summary), h(".stack", content));
+export const more = (summary, ...content) =>
+  h("details", { key: summary }, h("summary", summary), h(".stack", content));
 
 export const row = (...content) => h(".row", content);
 

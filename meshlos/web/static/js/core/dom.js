@@ -37,7 +37,8 @@ function element(parent, present, { tag, props, children }) {
   drawn.set(node, props);
   if (!props.holds) render(node, children);
   else if (node.firstChild !== props.holds) node.replaceChildren(props.holds);
-  for (const name of new Set([...Object.keys(before), ...Object.keys(props)])) set(node, name, props[name], before[name]);
+  for (const name of new Set([...Object.keys(before), ...Object.keys(props)]))
+    set(node, name, props[name], before[name]);
   return node;
 }
 

@@ -35,7 +35,8 @@ export function listenTo(element, view, { press, tap, redraw }) {
     const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
     pointers.set(event.pointerId, pixel);
     if (gesture.claim) return gesture.claim.move(pixel);
-    if (other) view.carry(middle(before, other), middle(pixel, other), distance(pixel, other) / (distance(before, other) || 1));
+    if (other)
+      view.carry(middle(before, other), middle(pixel, other), distance(pixel, other) / (distance(before, other) || 1));
     else view.carry(before, pixel);
     redraw();
   };

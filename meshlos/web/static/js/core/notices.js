@@ -40,7 +40,10 @@ export function complain(error) {
 export const faultNote = (message) => message && h("p.note.fault", { role: "alert" }, capital(message));
 
 export function openDialog(title, content, onclose = null) {
-  render(dialog, h(".stack", { key: title }, h("h2", { id: "dialog-title", tabindex: -1, autofocus: true }, title), content));
+  render(
+    dialog,
+    h(".stack", { key: title }, h("h2", { id: "dialog-title", tabindex: -1, autofocus: true }, title), content),
+  );
   dialog.oncancel = onclose;
   if (!dialog.open) dialog.showModal();
 }
@@ -51,7 +54,8 @@ export function closeDialog() {
   dialog.close();
 }
 
-export const dialogButtons = (text, act, look = "primary") => row(button("Cancel", closeDialog), button(text, act, { look }));
+export const dialogButtons = (text, act, look = "primary") =>
+  row(button("Cancel", closeDialog), button(text, act, { look }));
 
 /** Run `work(report, signal)` behind a progress bar that can cancel it. */
 export async function withProgress(title, work) {

@@ -16,7 +16,10 @@ export class Viewport {
 
   get wholeScale() {
     const [width, height] = this.turn % 180 ? [...this.size].reverse() : this.size;
-    return Math.max(Math.min((this.screen[0] - 2 * MARGIN_PX) / width, (this.screen[1] - 2 * MARGIN_PX) / height), 1e-4);
+    return Math.max(
+      Math.min((this.screen[0] - 2 * MARGIN_PX) / width, (this.screen[1] - 2 * MARGIN_PX) / height),
+      1e-4,
+    );
   }
 
   /** The SVG transform from the table or photo to the screen. */

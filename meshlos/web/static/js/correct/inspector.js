@@ -23,7 +23,10 @@ export function inspector(mode, item) {
     h(
       ".heading",
       h("h2", item.id),
-      input("Name", item.name, (name) => change("the name", { name }), { placeholder: `Name this ${noun}`, autocapitalize: "sentences" }),
+      input("Name", item.name, (name) => change("the name", { name }), {
+        placeholder: `Name this ${noun}`,
+        autocapitalize: "sentences",
+      }),
       iconButton("bin", noun === "unit" ? "Disband" : "Remove", () => removeItem(session, item)),
       iconButton("close", "Close", () => mode.select(null)),
     ),
@@ -45,7 +48,11 @@ function doubts(mode, thing) {
     mode.select(mode.doubted[0]?.id ?? null, { closeIn: true });
   }
   const other = button(isModel(thing) ? "It is terrain" : "It is a model", () => convert(mode, thing));
-  return h(".panel.doubts", thing.doubts.map((doubt) => h("p", capital(doubt))), row(button("Looks right", confirm, { look: "primary", symbol: "tick" }), other));
+  return h(
+    ".panel.doubts",
+    thing.doubts.map((doubt) => h("p", capital(doubt))),
+    row(button("Looks right", confirm, { look: "primary", symbol: "tick" }), other),
+  );
 }
 
 async function convert(mode, thing) {
@@ -61,27 +68,49 @@ function heightField({ item, change, details }) {
 
 function turnButtons({ session, item }, between) {
   const turn = (degrees) => () => session.edit(`Turn ${item.id}`, step("turn", [item.id, degrees]));
-  return h(".stepper", iconButton("anticlockwise", "Turn left", turn(TURN_DEG)), between, iconButton("clockwise", "Turn right", turn(-TURN_DEG)));
+  return h(
+    ".stepper",
+    iconButton("anticlockwise", "Turn left", turn(TURN_DEG)),
+    between,
+    iconButton("clockwise", "Turn right", turn(-TURN_DEG)),
+  );
 }
 
-const raise = ({ session, item }) => (elevation_mm) => session.edit(`Raise or lower ${item.id}`, step("move", [item.id], { elevation_mm }));
-const elevationField = (parts) => textField("Elevation", millimetres(parts.item.elevation_mm), raise(parts), { hint: "of what it stands on" });
+const raise =
+  ({ session, item }) =>
+  (elevation_mm) =>
+    session.edit(`Raise or lower ${item.id}`, step("move", [item.id], { elevation_mm }));
+const elevationField = (parts) =>
+  textField("Elevation", millimetres(parts.item.elevation_mm), raise(parts), { hint: "of what it stands on" });
 
 function modelParts(parts) {
   const { mode, session, item, change, details } = parts;
   const unit = session.unitOf(item.id);
   const floors = details.landings_mm ?? [];
-  const floor = (z) => chip(z ? `${Math.round(z)} mm up` : "Ground", Math.abs(z - item.elevation_mm) < 3, () => raise(parts)(z));
+  const floor = (z) =>
+    chip(z ? `${Math.round(z)} mm up` : "Ground", Math.abs(z - item.elevation_mm) < 3, () => raise(parts)(z));
   const optional = (name, key, placeholder) =>
-    textField(name, item[key] == null ? "" : millimetres(item[key]), (value) => change(`the ${name.toLowerCase()}`, { [key]: value || null }), { placeholder });
-  const facing = input("Facing", Math.round(item.facing_deg), (facing_deg) => change("the facing", { facing_deg }), { type: "number" });
+    textField(
+      name,
+      item[key] == null ? "" : millimetres(item[key]),
+      (value) => change(`the ${name.toLowerCase()}`, { [key]: value || null }),
+      { placeholder },
+    );
+  const facing = input("Facing", Math.round(item.facing_deg), (facing_deg) => change("the facing", { facing_deg }), {
+    type: "number",
+  });
   return [
     baseField(item.base, (base) => change("the base", { base })),
     heightField(parts),
     levelField(parts),
     field("Facing", turnButtons(parts, facing), "degrees"),
     floors.length > 1 && field("Stands on", h(".chips", floors.map(floor))),
-    field("Unit", unit ? button(label(unit), () => mode.select(unit.id), { symbol: "unit" }) : button("Form a unit", () => mode.use(new FormUnit(mode, [item.id])))),
+    field(
+      "Unit",
+      unit
+        ? button(label(unit), () => mode.select(unit.id), { symbol: "unit" })
+        : button("Form a unit", () => mode.use(new FormUnit(mode, [item.id]))),
+    ),
     traitFields(parts, session.game.traits),
     more(
       "More",
@@ -108,7 +137,11 @@ function pieceParts(parts) {
     ),
     field("Turn", turnButtons(parts), "or drag the knob"),
     traitFields(parts, session.game.terrain_traits),
-    more("More", elevationField(parts), button("This is a model, not terrain", () => convert(mode, item))),
+    more(
+      "More",
+      elevationField(parts),
+      button("This is a model, not terrain", () => convert(mode, item)),
+    ),
   ];
 }
 
@@ -118,8 +151,23 @@ function unitParts(parts) {
   const setSide = (side) => change("the side", { side: side || null });
   const leader = item.leader ?? item.models[0];
   return [
-    field("Side", h(".chips", sides.map((side) => chip(side, side === item.side, () => setSide(side === item.side ? null : side))), input("Another side", "", setSide, { placeholder: "Other…", class: "chip", key: item.side }))),
-    field("Leader", h(".chips", item.models.map((id) => chip(label(session.find(id)), id === leader, () => change("the leader", { leader: id }))))),
+    field(
+      "Side",
+      h(
+        ".chips",
+        sides.map((side) => chip(side, side === item.side, () => setSide(side === item.side ? null : side))),
+        input("Another side", "", setSide, { placeholder: "Other…", class: "chip", key: item.side }),
+      ),
+    ),
+    field(
+      "Leader",
+      h(
+        ".chips",
+        item.models.map((id) =>
+          chip(label(session.find(id)), id === leader, () => change("the leader", { leader: id })),
+        ),
+      ),
+    ),
     button("Change its models", () => mode.use(new FormUnit(mode, item.models, item.id)), { symbol: "unit" }),
     traitFields(parts, session.game.traits),
   ];

@@ -90,8 +90,11 @@ export class Correcting {
     if (!thing || isUnit(thing)) return null;
     const { view } = this.screen.board;
     const reach = Math.max(...outlineOf(thing).map((point) => distance(point, thing.centre_mm))) + KNOB_PX / view.scale;
-    const places = [0, 180, 90, -90].map((more) => add(thing.centre_mm, scaled(turned([1, 0], (thing.facing_deg ?? 90) + more), reach)));
-    const inView = (place) => view.toScreen(place).every((value, axis) => value > KNOB_PX / 2 && value < view.screen[axis] - KNOB_PX / 2);
+    const places = [0, 180, 90, -90].map((more) =>
+      add(thing.centre_mm, scaled(turned([1, 0], (thing.facing_deg ?? 90) + more), reach)),
+    );
+    const inView = (place) =>
+      view.toScreen(place).every((value, axis) => value > KNOB_PX / 2 && value < view.screen[axis] - KNOB_PX / 2);
     return places.find(inView) ?? places[0];
   }
 
@@ -107,7 +110,14 @@ export class Correcting {
     return {
       roles: Object.fromEntries(this.session.members(this.selected).map((id) => [id, "selected"])),
       ground: knob && h("polyline.stalk", { points: `${this.item.centre_mm} ${knob}` }),
-      above: knob && h("g.knob", { transform: `translate(${view.toScreen(knob)})` }, h("circle", { r: 12 }), h("path", { d: "M5 0a5 5 0 1 1-1.6-3.7M4.6-6.4v3.2h-3.2" })),
+      above:
+        knob &&
+        h(
+          "g.knob",
+          { transform: `translate(${view.toScreen(knob)})` },
+          h("circle", { r: 12 }),
+          h("path", { d: "M5 0a5 5 0 1 1-1.6-3.7M4.6-6.4v3.2h-3.2" }),
+        ),
     };
   }
 
@@ -122,12 +132,33 @@ export class Correcting {
     const list = (title, items, describe, closeIn) =>
       items.length > 0 && [
         h("h3", title),
-        h("ul.list", items.map((item) => h("li", button([h("div", h("strong", label(item)), h("small", describe(item))), icon("next")], () => this.select(item.id, { closeIn }), { look: "entry" })))),
+        h(
+          "ul.list",
+          items.map((item) =>
+            h(
+              "li",
+              button(
+                [h("div", h("strong", label(item)), h("small", describe(item))), icon("next")],
+                () => this.select(item.id, { closeIn }),
+                { look: "entry" },
+              ),
+            ),
+          ),
+        ),
       ];
     const tall = (thing) => (thing.height_mm ? `${Math.round(thing.height_mm)} mm tall` : "flat");
     return [
-      this.doubted.length > 0 && h(".panel.doubts", list("Check these first", this.doubted, (thing) => capital(thing.doubts[0]), true)),
-      h("p.hint", models.length + terrain.length ? "Tap anything to change it, drag a model to move it, or add:" : "The table is empty. Add something:"),
+      this.doubted.length > 0 &&
+        h(
+          ".panel.doubts",
+          list("Check these first", this.doubted, (thing) => capital(thing.doubts[0]), true),
+        ),
+      h(
+        "p.hint",
+        models.length + terrain.length
+          ? "Tap anything to change it, drag a model to move it, or add:"
+          : "The table is empty. Add something:",
+      ),
       h(
         ".tiles",
         tile("model", "Model", () => this.use(new AddModels(this))),

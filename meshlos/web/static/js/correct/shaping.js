@@ -20,7 +20,8 @@ class PieceTool extends Tool {
 
   /** Work begun on one footprint must not be saved over another. */
   changed() {
-    if (this.saving || String(this.session.find(this.piece.id).footprint_mm) === String(this.piece.footprint_mm)) return;
+    if (this.saving || String(this.session.find(this.piece.id).footprint_mm) === String(this.piece.footprint_mm))
+      return;
     toast(`${this.piece.id} was changed while you were working on it. Start again.`, { fault: true });
     this.mode.use(null);
   }
@@ -57,7 +58,9 @@ export class Reshape extends PieceTool {
   /** The middle of each edge that is long enough to take a new corner, with where in the list that would go. */
   get middles() {
     const long = ([a, b]) => !this.board.near(a, b, ROOM_FOR_A_CORNER_PX);
-    return edges(this.points).flatMap((edge, index) => (long(edge) ? [{ at: middle(...edge), indices: [index + 1], fresh: true }] : []));
+    return edges(this.points).flatMap((edge, index) =>
+      long(edge) ? [{ at: middle(...edge), indices: [index + 1], fresh: true }] : [],
+    );
   }
 
   handleAt(point) {
@@ -85,14 +88,25 @@ export class Reshape extends PieceTool {
   }
 
   marks() {
-    const shown = (handles, name) => corners(this.board.view, handles.map(({ at }) => at), name);
-    return { ground: h("polygon.draft", { points: listed(this.points) }), above: [shown(this.middles, "fresh"), shown(this.handles)] };
+    const shown = (handles, name) =>
+      corners(
+        this.board.view,
+        handles.map(({ at }) => at),
+        name,
+      );
+    return {
+      ground: h("polygon.draft", { points: listed(this.points) }),
+      above: [shown(this.middles, "fresh"), shown(this.handles)],
+    };
   }
 
   sheet() {
     const { id } = this.piece;
     const finish = () => this.save(`Reshape ${id}`, step("reshape", [id, this.points]));
-    return [prompt("Drag the corners", "Small dots add a corner. A tap drops one."), this.buttons("Done", finish, true)];
+    return [
+      prompt("Drag the corners", "Small dots add a corner. A tap drops one."),
+      this.buttons("Done", finish, true),
+    ];
   }
 }
 
@@ -110,13 +124,20 @@ export class Split extends PieceTool {
   }
 
   marks() {
-    return { ...super.marks(), ground: h("polyline.cut", { points: listed(this.points) }), above: corners(this.board.view, this.points) };
+    return {
+      ...super.marks(),
+      ground: h("polyline.cut", { points: listed(this.points) }),
+      above: corners(this.board.view, this.points),
+    };
   }
 
   sheet() {
     const { id } = this.piece;
     const finish = () => this.save(`Split ${id}`, step("split", [id, this.points]));
-    return [prompt("Tap the two ends of the cut", `One on each side of ${id}.`), this.buttons("Split", finish, this.points.length === 2)];
+    return [
+      prompt("Tap the two ends of the cut", `One on each side of ${id}.`),
+      this.buttons("Split", finish, this.points.length === 2),
+    ];
   }
 }
 
@@ -126,7 +147,9 @@ export class Merge extends PieceTool {
   tap(first, point, things) {
     const thing = things.find((each) => isPiece(each) && each.id !== this.piece.id);
     if (!thing) return;
-    this.others = this.others.includes(thing.id) ? this.others.filter((id) => id !== thing.id) : [...this.others, thing.id];
+    this.others = this.others.includes(thing.id)
+      ? this.others.filter((id) => id !== thing.id)
+      : [...this.others, thing.id];
     this.draw();
   }
 
@@ -137,6 +160,9 @@ export class Merge extends PieceTool {
   sheet() {
     const { id } = this.piece;
     const finish = () => this.save(`Merge into ${id}`, step("merge", [id, ...this.others]));
-    return [prompt(`Tap the pieces to join to ${id}`), this.buttons(`Merge ${counted(this.others.length + 1, "piece")}`, finish, this.others.length)];
+    return [
+      prompt(`Tap the pieces to join to ${id}`),
+      this.buttons(`Merge ${counted(this.others.length + 1, "piece")}`, finish, this.others.length),
+    ];
   }
 }

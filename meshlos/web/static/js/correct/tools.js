@@ -17,10 +17,13 @@ const DRAWN = {
   water: { noun: "pond", height_mm: 0 },
 };
 
-export const prompt = (title, hint, ...buttons) => h(".prompt", h("div", h("h2", title), hint && h("p.hint", hint)), buttons);
+export const prompt = (title, hint, ...buttons) =>
+  h(".prompt", h("div", h("h2", title), hint && h("p.hint", hint)), buttons);
 
 export const corners = (view, points, name) =>
-  points.map((point) => h("circle.corner", { class: name, r: name ? 5 : 8, transform: `translate(${view.toScreen(point)})` }));
+  points.map((point) =>
+    h("circle.corner", { class: name, r: name ? 5 : 8, transform: `translate(${view.toScreen(point)})` }),
+  );
 
 export class Tool {
   constructor(mode) {
@@ -32,7 +35,10 @@ export class Tool {
   }
 
   buttons(text, finish, ready) {
-    return row(button("Cancel", () => this.mode.use(null)), button(text, finish, { look: "primary", disabled: !ready }));
+    return row(
+      button("Cancel", () => this.mode.use(null)),
+      button(text, finish, { look: "primary", disabled: !ready }),
+    );
   }
 
   marks() {
@@ -44,14 +50,25 @@ export class AddModels extends Tool {
   base = recall("base", "round 32");
 
   async tap(thing, point) {
-    const facing_deg = 90 * Math.round(bearing(point, this.session.scene.table.size_mm.map((side) => side / 2)) / 90);
+    const facing_deg =
+      90 *
+      Math.round(
+        bearing(
+          point,
+          this.session.scene.table.size_mm.map((side) => side / 2),
+        ) / 90,
+      );
     const fields = { base: this.base, facing_deg: (facing_deg + 360) % 360 };
     if (await this.session.edit("Add a model", step("add_model", [tidy(point)], fields))) remember("base", this.base);
   }
 
   sheet() {
     return [
-      prompt("Tap where each model stands", null, button("Done", () => this.mode.use(null), { look: "primary" })),
+      prompt(
+        "Tap where each model stands",
+        null,
+        button("Done", () => this.mode.use(null), { look: "primary" }),
+      ),
       baseField(this.base, (base) => ((this.base = base), this.draw())),
     ];
   }
@@ -89,12 +106,18 @@ export class DrawPiece extends Tool {
   }
 
   marks() {
-    return { ground: h("polygon.draft", { points: listed(this.footprint) }), above: corners(this.board.view, this.points) };
+    return {
+      ground: h("polygon.draft", { points: listed(this.footprint) }),
+      above: corners(this.board.view, this.points),
+    };
   }
 
   sheet() {
-    const back = iconButton("undo", "Take back the last corner", () => (this.points.pop(), this.draw()), { disabled: !this.points.length });
-    if (this.kind === "wall") return [prompt("Tap the two ends of the wall"), row(button("Cancel", () => this.mode.use(null)))];
+    const back = iconButton("undo", "Take back the last corner", () => (this.points.pop(), this.draw()), {
+      disabled: !this.points.length,
+    });
+    if (this.kind === "wall")
+      return [prompt("Tap the two ends of the wall"), row(button("Cancel", () => this.mode.use(null)))];
     return [
       prompt(`Tap round the ${DRAWN[this.kind].noun}`, "Or just two opposite corners.", back),
       this.buttons("Done", () => this.finish(), this.points.length > 1),
@@ -110,7 +133,9 @@ export class FormUnit extends Tool {
 
   tap(thing) {
     if (!isModel(thing)) return;
-    this.members = this.members.includes(thing.id) ? this.members.filter((id) => id !== thing.id) : [...this.members, thing.id];
+    this.members = this.members.includes(thing.id)
+      ? this.members.filter((id) => id !== thing.id)
+      : [...this.members, thing.id];
     this.draw();
   }
 

@@ -15,7 +15,8 @@ export const limitText = (bytes) => (bytes >= 1e9 ? `${bytes / 1e9} GB` : `${byt
 
 export function withinLimit(files) {
   const fits = files.reduce((sum, file) => sum + file.size, 0) <= catalogue.upload_limit_bytes;
-  if (!fits) complain(new Error(`That is past the limit of ${limitText(catalogue.upload_limit_bytes)}. Send a smaller upload.`));
+  if (!fits)
+    complain(new Error(`That is past the limit of ${limitText(catalogue.upload_limit_bytes)}. Send a smaller upload.`));
   return fits;
 }
 
@@ -27,8 +28,18 @@ export const markerFields = (options, set) => [
 /** `onto` is the session of an earlier table, whose ids, units and corrections are kept. */
 export function bringScan(onto) {
   const others = (options, set) => [
-    selectField("The file’s units", [AUTOMATIC, ...["m", "cm", "mm", "in"].map((unit) => [unit, unit])], options.units, set("units")),
-    selectField("Its up axis", [AUTOMATIC, ...["x", "y", "z"].map((axis) => [axis, axis.toUpperCase()])], options.up, set("up")),
+    selectField(
+      "The file’s units",
+      [AUTOMATIC, ...["m", "cm", "mm", "in"].map((unit) => [unit, unit])],
+      options.units,
+      set("units"),
+    ),
+    selectField(
+      "Its up axis",
+      [AUTOMATIC, ...["x", "y", "z"].map((axis) => [axis, axis.toUpperCase()])],
+      options.up,
+      set("up"),
+    ),
     toggle("Standard silhouettes for figures", options.silhouettes, set("silhouettes")),
   ];
   chooseFiles({ multiple: true }, (files) => measure({ kind: "scan", files, onto, others, options: {} }));
@@ -49,7 +60,7 @@ function measure({ kind, files, onto, others, options }, { atOnce = false } = {}
     const set = (key) => (value) => ((options[key] = value || undefined), ask(fault));
     openDialog(onto ? "Update this table" : "Measure the table", [
       faultNote(fault) || h("p.hint", what),
-      !onto && sizeChoice(options.table, set("table"), "If you know it, it fixes the scale."),
+      !onto && sizeChoice(options.table, set("table"), "optional; fixes the scale"),
       more("More options", others(options, set)),
       dialogButtons(fault ? "Try again" : "Measure", run),
     ]);
@@ -82,8 +93,11 @@ export function arriveAt(table, wishes = { measured: true }, options = {}) {
 }
 
 const sizeChoice = (size, choose, hint) => [
-  textField("Size of the playing area", size, choose, { hint, placeholder: "112 x 76 cm" }),
-  h(".chips", TABLE_SIZES.map((each) => chip(times(each), each === size, () => choose(each === size ? "" : each)))),
+  textField("Table size", size, choose, { hint, placeholder: "112 x 76 cm" }),
+  h(
+    ".chips.sizes",
+    TABLE_SIZES.map((each) => chip(times(each), each === size, () => choose(each === size ? "" : each))),
+  ),
 ];
 
 export function drawTable() {

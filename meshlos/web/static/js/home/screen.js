@@ -15,7 +15,14 @@ export function homeScreen(root) {
   document.title = "meshlos";
   const load = async () => {
     const tables = await get("tables");
-    render(root, h(".home", masthead(), h("main", kept("Latest table", tables.slice(0, 1)), ways(), kept("Earlier tables", tables.slice(1)))));
+    render(
+      root,
+      h(
+        ".home",
+        masthead(),
+        h("main", kept("Latest table", tables.slice(0, 1)), ways(), kept("Earlier tables", tables.slice(1))),
+      ),
+    );
   };
   render(root, h(".home", masthead()));
   load().catch(complain);
@@ -24,10 +31,19 @@ export function homeScreen(root) {
 }
 
 const masthead = () =>
-  h("header", h("h1", h("img", { src: "/app/static/icon.svg", alt: "" }), "meshlos"), h("p", "The game’s ruling, beside true sight."));
+  h(
+    "header",
+    h("h1", h("img", { src: "/app/static/icon.svg", alt: "" }), "meshlos"),
+    h("p", "The game’s ruling, beside true sight."),
+  );
 
 const way = (symbol, title, text, onclick, look) =>
-  h("button.way", { type: "button", class: look, onclick }, icon(symbol), h("span", h("strong", title), h("small", text)));
+  h(
+    "button.way",
+    { type: "button", class: look, onclick },
+    icon(symbol),
+    h("span", h("strong", title), h("small", text)),
+  );
 
 const ways = () =>
   h(
@@ -35,7 +51,13 @@ const ways = () =>
     h("h2", "Bring a table"),
     h(
       ".ways",
-      way("camera", "Settle a shot from a photo", "Take one photo and tap the two models", () => bringPhoto(), "primary"),
+      way(
+        "camera",
+        "Settle a shot from a photo",
+        "Take one photo and tap the two models",
+        () => bringPhoto(),
+        "primary",
+      ),
       way("cube", "Upload a 3D scan", "GLB, USDZ, OBJ, PLY, STL, LAS or a zip", () => bringScan()),
       way("photos", "Measure from many photos", "Lay marker cards and walk round", () => bringPhotos()),
       way("edit", "Draw a table", "Start blank and place things by hand", drawTable),

@@ -7,26 +7,46 @@ import { capital } from "../core/words.js";
 
 const coloured = ({ colour, ink }) => ({ "--look": colour, "--look-ink": ink });
 const symbol = (look) => h("span.symbol", { style: coloured(look), "aria-hidden": true }, look.symbol);
+const isLong = ({ headline }) => headline.length > 16;
 const hint = (line) => h("p.hint", line);
 const paragraphs = (lines) => lines.map((line) => h("p", line));
 
-export function shotCards({ game, distance, ways: [{ ruling, sight, disagreement }] }, { found, needed }) {
+export function shotCards({ game, distance, warnings, ways: [{ ruling, sight, disagreement }] }, { found, needed }) {
   return [
     h(
       "section.verdict.ruling",
       { style: coloured(ruling.look), "data-verdict": ruling.verdict },
-      h("header", symbol(ruling.look), h("div", h("small", game), h("h2", { class: ruling.headline.length > 16 && "long" }, ruling.headline)), h("small.distance", distance)),
+      h(
+        "header",
+        symbol(ruling.look),
+        h(
+          "div",
+          h("small", game),
+          h("h2", { class: isLong(ruling) && "long" }, ruling.headline),
+          h("small.glance", `True sight: ${sight.headline}`),
+        ),
+        h("small.distance", distance),
+      ),
       h(
         ".reasons",
         paragraphs([ruling.reason, ...ruling.cautions]),
-        ruling.effects.length > 0 && h("ul", ruling.effects.map((effect) => h("li", effect))),
+        ruling.effects.length > 0 &&
+          h(
+            "ul",
+            ruling.effects.map((effect) => h("li", effect)),
+          ),
         needed,
       ),
     ),
     h(
       "section.verdict.sight",
       { "data-verdict": sight.verdict },
-      h("header", symbol(sight.look), h("div", h("small", "True sight"), h("h2", sight.headline)), meter(sight.visible)),
+      h(
+        "header",
+        symbol(sight.look),
+        h("div", h("small", "True sight"), h("h2", { class: isLong(sight) && "long" }, sight.headline)),
+        meter(sight.visible),
+      ),
       h(".reasons", paragraphs([sight.reason, ...sight.cautions]), sight.notes.map(hint), finding(sight, found)),
     ),
     disagreement &&
@@ -36,15 +56,23 @@ export function shotCards({ game, distance, ways: [{ ruling, sight, disagreement
         symbol(disagreement.look),
         h("div", h("h3", disagreement.headline), disagreement.reason && h("p", disagreement.reason)),
       ),
+    warnings.map((warning) => h("p.note", warning)),
   ];
 }
 
-const meter = (share) => h("span.meter", { title: "How much of the target the eye sees" }, h("span", { style: { width: `${100 * share}%` } }));
+const meter = (share) =>
+  h("span.meter", { title: "How much of the target the eye sees" }, h("span", { style: { width: `${100 * share}%` } }));
 
 function finding({ certain, finding: recorded }, found) {
   if (recorded != null) return row(button("Withdraw our finding", () => found(null)));
   if (certain) return null;
-  return [h("p.hint", "Check it at the table, then record what you found:"), row(button("It can see", () => found(true)), button("It cannot", () => found(false)))];
+  return [
+    h("p.hint", "Check it at the table, then record what you found:"),
+    row(
+      button("It can see", () => found(true)),
+      button("It cannot", () => found(false)),
+    ),
+  ];
 }
 
 export const returnShot = ({ title, ruling, sight, disagreement }, swap) =>
@@ -61,8 +89,13 @@ export const returnShot = ({ title, ruling, sight, disagreement }, swap) =>
     icon("next"),
   );
 
-export const smallPrint = ({ ways: [{ ruling }], warnings }) => [
-  warnings.map((warning) => h("p.note", warning)),
+export const smallPrint = ({ ways: [{ ruling }] }) =>
   ruling.notes.length + ruling.assumed.length > 0 &&
-    more("Clauses and assumptions", ruling.notes.map(hint), h("ul.assumed.hint", ruling.assumed.map((line) => h("li", capital(line))))),
-];
+  more(
+    "Clauses and assumptions",
+    ruling.notes.map(hint),
+    h(
+      "ul.assumed.hint",
+      ruling.assumed.map((line) => h("li", capital(line))),
+    ),
+  );

@@ -8,9 +8,12 @@ export function factFields(known, keys, facts, change) {
   return keys.map((key) => {
     const name = key.split(".").at(-1);
     const { choices = [], text, otherwise } = known[name] ?? {};
-    const title = name === key ? spoken(name) : `${spoken(key.slice(0, -name.length - 1))}: ${spoken(name).toLowerCase()}`;
+    const title =
+      name === key ? spoken(name) : `${spoken(key.slice(0, -name.length - 1))}: ${spoken(name).toLowerCase()}`;
     const set = (value) => change({ ...facts, [key]: value || undefined }, key);
-    const value = String(facts[key] ?? "").replace(/^true$/, "yes").replace(/^false$/, "no");
+    const value = String(facts[key] ?? "")
+      .replace(/^true$/, "yes")
+      .replace(/^false$/, "no");
     const unset = otherwise == null ? "Not given" : `Usual: ${otherwise}`;
     if (!choices.length) return textField(title, value, set, { placeholder: unset, hint: text });
     const offered = [...new Set([...choices, value])].filter(Boolean);

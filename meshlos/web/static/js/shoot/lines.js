@@ -3,7 +3,10 @@
 import { h } from "../core/dom.js";
 import { listed } from "../core/geometry.js";
 
-const stroke = (name, points) => [h("polyline.casing", { points: listed(points) }), h("polyline", { class: name, points: listed(points) })];
+const stroke = (name, points) => [
+  h("polyline.casing", { points: listed(points) }),
+  h("polyline", { class: name, points: listed(points) }),
+];
 
 export function shotLines({ ruling, sight }, view) {
   const [start, end] = sight.ray_mm;
@@ -14,6 +17,13 @@ export function shotLines({ ruling, sight }, view) {
       stroke("ray", [start, sight.stop_mm ?? end]),
       sight.stop_mm && h("polyline.ray.beyond", { points: listed([sight.stop_mm, end]) }),
     ],
-    above: sight.stop_mm && h("g.stop", { transform: `translate(${view.toScreen(sight.stop_mm)})` }, h("circle", { r: 7 }), h("path", { d: "M-3-3l6 6M3-3l-6 6" })),
+    above:
+      sight.stop_mm &&
+      h(
+        "g.stop",
+        { transform: `translate(${view.toScreen(sight.stop_mm)})` },
+        h("circle", { r: 7 }),
+        h("path", { d: "M-3-3l6 6M3-3l-6 6" }),
+      ),
   };
 }

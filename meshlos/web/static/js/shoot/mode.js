@@ -90,7 +90,8 @@ export class Shooting {
       asked = wanted();
       const reply = await this.session.get("shot", { ask: JSON.stringify(question) }).catch((error) => error);
       const current = ["shooter", "target", "rules"].every((key) => question[key] === this.question[key]);
-      if (current) [this.answer, this.fault] = reply instanceof Error ? [null, reply.message] : [{ ...reply, question }, null];
+      if (current)
+        [this.answer, this.fault] = reply instanceof Error ? [null, reply.message] : [{ ...reply, question }, null];
     }
     this.asking = false;
     this.screen.draw();
@@ -115,7 +116,12 @@ export class Shooting {
       this.parties(),
       faultNote(this.fault),
       !answer && !this.fault && h(".verdict.waiting", "Working it out…"),
-      answer && h(".stack.answer", { class: this.asking && !this.moving && "stale", "aria-live": "polite", "aria-busy": this.asking }, this.answered(answer)),
+      answer &&
+        h(
+          ".stack.answer",
+          { class: this.asking && !this.moving && "stale", "aria-live": "polite", "aria-busy": this.asking },
+          this.answered(answer),
+        ),
       this.options(),
     ];
   }
@@ -125,7 +131,8 @@ export class Shooting {
     const fromPhoto = marking.current?.table === this.session.id;
     return [
       shotCards(answer, {
-        found: (seen) => this.session.edit("Record the players’ finding", step("record_finding", there.sight.between, { seen })),
+        found: (seen) =>
+          this.session.edit("Record the players’ finding", step("record_finding", there.sight.between, { seen })),
         needed: factFields(this.session.game.facts, there.ruling.needs, this.facts, (facts) => this.set({ facts })),
       }),
       returnShot(back, () => this.aim(this.target, this.shooter)),
@@ -142,8 +149,10 @@ export class Shooting {
   prompt() {
     const { scene, justMeasured } = this.session;
     const doubted = this.screen.modes.correct.doubted.length;
-    const edit = (text) => button(text, () => this.screen.open("correct"), { look: justMeasured || !doubted ? "primary" : "doubt" });
-    if (scene.models.length < 2 && !justMeasured) return [h(".prompt", h("h2", "A shot needs two models")), edit("Add models")];
+    const edit = (text) =>
+      button(text, () => this.screen.open("correct"), { look: justMeasured || !doubted ? "primary" : "doubt" });
+    if (scene.models.length < 2 && !justMeasured)
+      return [h(".prompt", h("h2", "A shot needs two models")), edit("Add models")];
     return [
       h(
         ".prompt",
@@ -153,7 +162,14 @@ export class Shooting {
       ),
       justMeasured
         ? [
-            h(".panel", h("h3", `Found ${counted(scene.models.length, "model")} and ${counted(scene.terrain.length, "terrain piece")}`), captureNotes(scene)),
+            h(
+              ".panel",
+              h(
+                "h3",
+                `Found ${counted(scene.models.length, "model")} and ${counted(scene.terrain.length, "terrain piece")}`,
+              ),
+              captureNotes(scene),
+            ),
             doubted > 0 && edit(`Check ${counted(doubted, "doubtful object")} first`),
           ]
         : this.parties(),
@@ -162,12 +178,22 @@ export class Shooting {
 
   parties() {
     const { models, units } = this.session.scene;
-    const choices = (name) => [["", name], ...models.map((model) => [model.id, label(model)]), ...units.map((unit) => [unit.id, `Unit ${label(unit)}`])];
+    const choices = (name) => [
+      ["", name],
+      ...models.map((model) => [model.id, label(model)]),
+      ...units.map((unit) => [unit.id, `Unit ${label(unit)}`]),
+    ];
     return h(
       ".parties",
-      select("Shooter", choices("Shooter"), this.shooter, (id) => this.aim(id || undefined, id && id !== this.target ? this.target : undefined)),
-      iconButton("swap", "Swap shooter and target", () => this.aim(this.target, this.shooter), { disabled: !this.target }),
-      select("Target", choices("Target"), this.target, (id) => this.aim(this.shooter, id || undefined), { disabled: !this.shooter }),
+      select("Shooter", choices("Shooter"), this.shooter, (id) =>
+        this.aim(id || undefined, id && id !== this.target ? this.target : undefined),
+      ),
+      iconButton("swap", "Swap shooter and target", () => this.aim(this.target, this.shooter), {
+        disabled: !this.target,
+      }),
+      select("Target", choices("Target"), this.target, (id) => this.aim(this.shooter, id || undefined), {
+        disabled: !this.shooter,
+      }),
       iconButton("close", "Clear the shot", () => this.aim(), { disabled: !this.shooter }),
     );
   }
@@ -180,12 +206,18 @@ export class Shooting {
     const keys = ["shooter", "target"].flatMap((role) => names.map((name) => `${role}.${name}`));
     const others = [...new Set([...Object.keys(this.facts), ...keys])].filter((key) => !needed.includes(key));
     return [
-      others.length > 0 && more("Facts for this shot only", factFields(game.facts, others, this.facts, (facts) => this.set({ facts }))),
+      others.length > 0 &&
+        more(
+          "Facts for this shot only",
+          factFields(game.facts, others, this.facts, (facts) => this.set({ facts })),
+        ),
       more(
         "What counts as true sight",
         toggle("From any part, not just the eye", this.sight.any_part, sight("any_part")),
         toggle("Body only: no spears or banners", this.sight.body_only, sight("body_only")),
-        selectField("Least that must show", SHARES, String(this.sight.min_share ?? 0), (share) => sight("min_share")(Number(share))),
+        selectField("Least that must show", SHARES, String(this.sight.min_share ?? 0), (share) =>
+          sight("min_share")(Number(share)),
+        ),
       ),
     ];
   }

@@ -5,7 +5,7 @@ import { h } from "../core/dom.js";
 import { Solid } from "../table/solid.js";
 
 const VIEWS = [
-  ["side", "From the side"],
+  ["side", "Side"],
   ["eye", "Shooter’s eye"],
   ["3d", "3D"],
   ["photo", "Photo"],
@@ -23,7 +23,8 @@ export class Views {
     const [name, text] = offered.find(([each]) => each === this.chosen) ?? offered[0];
     const settled = !busy && !answer.question.moving;
     if (settled) this.query = { ask: JSON.stringify(answer.question), revision: answer.revision };
-    const sameShot = this.query && ["shooter", "target"].every((key) => JSON.parse(this.query.ask)[key] === answer.question[key]);
+    const sameShot =
+      this.query && ["shooter", "target"].every((key) => JSON.parse(this.query.ask)[key] === answer.question[key]);
     const { between, ray_mm, stop_mm } = answer.ways[0].sight;
     const src = sameShot && session.url(["shot", name], this.query);
     return [

@@ -11,11 +11,18 @@ import { bringPhoto } from "../taps/screen.js";
 import { step } from "./session.js";
 import { Solid } from "./solid.js";
 
-const GRIDS = [["", "None"], ["square", "Squares"], ["hex", "Hexes"]];
+const GRIDS = [
+  ["", "None"],
+  ["square", "Squares"],
+  ["hex", "Hexes"],
+];
 
 export const captureNotes = ({ capture }) =>
   capture && [
-    h("ul.assumed", capture.assumed.map((line) => h("li", capital(times(line))))),
+    h(
+      "ul.assumed",
+      capture.assumed.map((line) => h("li", capital(times(line)))),
+    ),
     capture.warnings.map((line) => h("p.note", capital(line))),
   ];
 
@@ -35,33 +42,50 @@ export class About {
     const { scene, state } = session;
     const change = (key) => (value) => session.edit("Change the table", step("change_table", [], { [key]: value }));
     return [
-      h(".panel", h("h3", times(state.summary)), captureNotes(scene) ?? h("p.hint", "Drawn by hand, so its measures count as exact.")),
+      h(
+        ".panel",
+        h("h3", times(state.summary)),
+        captureNotes(scene) ?? h("p.hint", "Drawn by hand, so its measures count as exact."),
+      ),
       scene.capture && [
         button("Update the figures from a photo", () => bringPhotos(session), { look: "primary", symbol: "camera" }),
-        row(button("Update by taps", () => bringPhoto(session)), button("Rescan", () => bringScan(session))),
+        row(
+          button("Update by taps", () => bringPhoto(session)),
+          button("Rescan", () => bringScan(session)),
+        ),
       ],
       textField("Name", scene.name, change("name"), { placeholder: state.title, autocapitalize: "sentences" }),
       !scene.capture && textField("Size", `${scene.table.size_mm.map(Math.round).join(" x ")} mm`, change("size_mm")),
       this.gridFields(),
-      this.solidShown ? this.solid.shown() : button("Show in 3D", () => ((this.solidShown = true), this.screen.draw()), { symbol: "cube" }),
+      this.solidShown
+        ? this.solid.shown()
+        : button("Show in 3D", () => ((this.solidShown = true), this.screen.draw()), { symbol: "cube" }),
       h("h3", `Every shot under ${session.game.name}`),
       row(
         button("Report", () => this.saveShots("html", "text/html"), { symbol: "save" }),
         button("CSV", () => this.saveShots("csv", "text/csv"), { symbol: "save" }),
       ),
-      state.removable && more("Remove", button("Remove this table", () => this.confirmRemoval(), { look: "danger", symbol: "bin" })),
+      state.removable &&
+        more(
+          "Remove",
+          button("Remove this table", () => this.confirmRemoval(), { look: "danger", symbol: "bin" }),
+        ),
     ];
   }
 
   gridFields() {
     const grid = this.session.scene.grid;
-    const lay = (changes) => this.session.edit("Change the grid", step("lay_grid", [], { cell_mm: 25.4, ...grid, ...changes }));
-    const origin = (axis) => (value) => lay({ origin_mm: grid.origin_mm.map((old, index) => (index === axis ? value : old)) });
+    const lay = (changes) =>
+      this.session.edit("Change the grid", step("lay_grid", [], { cell_mm: 25.4, ...grid, ...changes }));
+    const origin = (axis) => (value) =>
+      lay({ origin_mm: grid.origin_mm.map((old, index) => (index === axis ? value : old)) });
     return [
       selectField("Grid", GRIDS, grid?.shape, (shape) => lay(shape ? { shape } : { cell_mm: null })),
       grid && [
         textField("Cell", millimetres(grid.cell_mm), (cell_mm) => lay({ cell_mm }), { hint: "across the flats" }),
-        ["Shift along (mm)", "Shift across (mm)"].map((name, axis) => textField(name, grid.origin_mm[axis], origin(axis), { type: "number" })),
+        ["Shift along (mm)", "Shift across (mm)"].map((name, axis) =>
+          textField(name, grid.origin_mm[axis], origin(axis), { type: "number" }),
+        ),
       ],
     ];
   }
@@ -80,7 +104,10 @@ export class About {
   confirmRemoval() {
     const removeIt = () => remove(["tables", this.session.id]).then(() => go("tables"), complain);
     openDialog(`Remove ${this.session.state.title}?`, [
-      h("p", "It leaves every phone’s list. Its folder moves to .removed in the data folder, from where you can move it back."),
+      h(
+        "p",
+        "It leaves every phone’s list. Its folder moves to .removed in the data folder, from where you can move it back.",
+      ),
       dialogButtons("Remove", removeIt, "danger"),
     ]);
   }

@@ -10,7 +10,7 @@ import { outlineOf } from "./things.js";
 
 export const REACH_PX = 22;
 const PIECE_REACH_PX = 12;
-const TALL_SCREEN = 1.95; // only on one this tall is a long table larger stood on end
+const TALL_SCREEN = 2.1; // only on one this tall is a long table larger stood on end
 const CLOSE_UP_MM = 260;
 
 export class Board {
@@ -74,9 +74,15 @@ export class Board {
     const reach = under.length && this.mode().picksTerrain ? PIECE_REACH_PX : REACH_PX;
     const ranked = (things, score) => things.sort((a, b) => score(a) - score(b));
     return [
-      ...ranked(models.filter((model) => gap(model) === 0 || toCentre(model) <= reach), toCentre),
+      ...ranked(
+        models.filter((model) => gap(model) === 0 || toCentre(model) <= reach),
+        toCentre,
+      ),
       ...ranked(under, (piece) => area(piece.footprint_mm)),
-      ...ranked(terrain.filter((piece) => !under.includes(piece) && gap(piece) <= PIECE_REACH_PX), gap),
+      ...ranked(
+        terrain.filter((piece) => !under.includes(piece) && gap(piece) <= PIECE_REACH_PX),
+        gap,
+      ),
     ];
   }
 }

@@ -23,7 +23,9 @@ function drag(screen, thing, ghostAt, save, { follow, dropped } = {}) {
     async end() {
       if (!ghost) return;
       if (JSON.stringify(session.find(thing.id)) === JSON.stringify(thing)) return done(await save(ghost));
-      toast(`Someone else changed ${thing.id} while you were dragging it, so your change was not made.`, { fault: true });
+      toast(`Someone else changed ${thing.id} while you were dragging it, so your change was not made.`, {
+        fault: true,
+      });
       done(false);
     },
     cancel: () => done(false),
@@ -33,7 +35,9 @@ function drag(screen, thing, ghostAt, save, { follow, dropped } = {}) {
 export function moving(screen, thing, from, watchers) {
   const size = screen.session.scene.table.size_mm;
   const ghostAt = (point) => {
-    const centre = add(thing.centre_mm, subtract(point, from)).map((value, axis) => clamp(value, 0.1, size[axis] - 0.1));
+    const centre = add(thing.centre_mm, subtract(point, from)).map((value, axis) =>
+      clamp(value, 0.1, size[axis] - 0.1),
+    );
     return displaced(thing, subtract(tidy(centre), thing.centre_mm));
   };
   const save = (ghost) => screen.session.edit(`Move ${thing.id}`, step("move", [thing.id], { to_mm: ghost.centre_mm }));

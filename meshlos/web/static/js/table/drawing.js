@@ -12,6 +12,7 @@ import { outlineOf, unitColours } from "./things.js";
 const SMALLEST_PIN_PX = 8.5;
 const SWOLLEN_PIN_MM = 36; // a small base is drawn larger than life, up to this radius
 const TINY_SCALE = 0.15; // too small for labels
+const ROOMY_SCALE = 1.1; // a small base has room for its whole id
 const RULED_MM = 152.4; // six inches, on a table with no picture and no grid
 
 export function drawing(session, view, { roles = {}, fills = {}, layer, ground, above }, ghost) {
@@ -28,16 +29,25 @@ export function drawing(session, view, { roles = {}, fills = {}, layer, ground, 
   };
   return h(
     "svg",
-    { class: [scene.capture?.picture && "pictured", layer && "layered", view.scale < TINY_SCALE && "tiny"], "aria-label": "The table from above" },
+    {
+      class: [scene.capture?.picture && "pictured", layer && "layered", view.scale < TINY_SCALE && "tiny"],
+      "aria-label": "The table from above",
+    },
     h(
       "g.ground",
       { transform: view.transform },
       h("g", mat(session)),
-      h("g", pieces.map((piece) => pieceShape(piece, roles[piece.id], fills[piece.id]))),
+      h(
+        "g",
+        pieces.map((piece) => pieceShape(piece, roles[piece.id], fills[piece.id])),
+      ),
       h("g", layer && sheetOver(scene, layer, "map-layer")),
       h("g", ground),
     ),
-    h("g", pieces.map((piece) => pieceLabel(view, piece, roles[piece.id]))),
+    h(
+      "g",
+      pieces.map((piece) => pieceLabel(view, piece, roles[piece.id])),
+    ),
     h("g", models.map(pinOf)),
     h("g", above),
   );
@@ -46,7 +56,14 @@ export function drawing(session, view, { roles = {}, fills = {}, layer, ground, 
 /** A picture that runs from edge to edge of the table with +Y up. */
 function sheetOver(scene, href, name) {
   const [width, height] = scene.table.size_mm;
-  return h("image", { class: name, href, width, height, preserveAspectRatio: "none", transform: `translate(0 ${height}) scale(1 -1)` });
+  return h("image", {
+    class: name,
+    href,
+    width,
+    height,
+    preserveAspectRatio: "none",
+    transform: `translate(0 ${height}) scale(1 -1)`,
+  });
 }
 
 function mat(session) {
@@ -57,7 +74,10 @@ function mat(session) {
   return [
     h("rect.mat", { width, height }),
     picture && sheetOver(scene, session.url("picture", { of: picture }), "picture"),
-    grid && [gridPattern(grid), h("rect", { class: scene.grid ? "grid" : "ruled", width, height, fill: "url(#cells)" })],
+    grid && [
+      gridPattern(grid),
+      h("rect", { class: scene.grid ? "grid" : "ruled", width, height, fill: "url(#cells)" }),
+    ],
   ];
 }
 
@@ -79,7 +99,12 @@ function gridPattern({ shape, cell_mm, origin_mm, turn_deg }) {
 
 const pieceShape = (piece, role, fill) =>
   h("polygon.piece", {
-    class: [role, fill && "filled", piece.doubts.length && "doubted", catalogue.area_kinds.includes(piece.kind) && "area"],
+    class: [
+      role,
+      fill && "filled",
+      piece.doubts.length && "doubted",
+      catalogue.area_kinds.includes(piece.kind) && "area",
+    ],
     points: listed(piece.footprint_mm),
     style: { "--fill": fill ?? catalogue.kind_colours[piece.kind] },
   });
@@ -97,17 +122,25 @@ const query = (x, y) => h("g.query", { transform: `translate(${x} ${y})` }, h("c
 function pieceLabel(view, piece, role) {
   const roomy = Math.sqrt(area(piece.footprint_mm)) * view.scale > 70;
   const text = roomy ? label(piece).slice(0, 22) : piece.id.slice(0, 8);
-  return h("g.piece-label", { class: role, ...touchable(view, piece, piece.label_mm) }, h("text", text), piece.doubts.length > 0 && query(0, -14));
+  return h(
+    "g.piece-label",
+    { class: role, ...touchable(view, piece, piece.label_mm) },
+    h("text", text),
+    piece.doubts.length > 0 && query(0, -14),
+  );
 }
 
 function pin(view, model, { role, colour, leads, faced }) {
   const centre = view.toScreen(model.centre_mm);
   const reach = Math.max(...model.rim_mm.map((point) => distance(point, [0, 0]))) * view.scale;
   const radius = Math.max(reach, Math.min(SMALLEST_PIN_PX, SWOLLEN_PIN_MM * view.scale));
-  const rim = outlineOf(model).map((point) => view.toScreen(point).map((value, axis) => ((value - centre[axis]) * radius) / reach));
+  const rim = outlineOf(model).map((point) =>
+    view.toScreen(point).map((value, axis) => ((value - centre[axis]) * radius) / reach),
+  );
   const facing = bearing(centre, view.toScreen(add(model.centre_mm, turned([1, 0], model.facing_deg))));
   const nose = Math.max(...model.rim_mm.map(([x]) => x)) * view.scale * (radius / reach);
-  const text = radius > 16 ? model.id.slice(0, 5) : (model.id.match(/\d{1,3}$/)?.[0] ?? model.id.slice(0, 2));
+  const text =
+    view.scale > ROOMY_SCALE ? model.id.slice(0, 5) : (model.id.match(/\d{1,3}$/)?.[0] ?? model.id.slice(0, 2));
   return h(
     "g.pin",
     {

@@ -9,8 +9,16 @@ import { capital, fileName } from "../core/words.js";
 import { step } from "./session.js";
 import { isModel } from "./things.js";
 
-const LAYERS = [["sees", "Sees"], ["seen", "Is seen from"], ["audit", "Audit"]];
-const SAMPLES = [[300, "300: quick"], [2000, "2,000"], [10_000, "10,000: thorough"]];
+const LAYERS = [
+  ["sees", "Sees"],
+  ["seen", "Is seen from"],
+  ["audit", "Audit"],
+];
+const SAMPLES = [
+  [300, "300: quick"],
+  [2000, "2,000"],
+  [10_000, "10,000: thorough"],
+];
 
 export class Mapping {
   layer = "sees";
@@ -90,11 +98,18 @@ export class Mapping {
     const { found, place, model } = this;
     if (this.layer === "audit") {
       const worst = Math.max(...(found?.pieces.map((piece) => piece.share) ?? []));
-      const tint = ({ id, share }) => [id, `color-mix(in srgb, var(--true-only) ${Math.round((100 * share) / (worst || 1))}%, white)`];
+      const tint = ({ id, share }) => [
+        id,
+        `color-mix(in srgb, var(--true-only) ${Math.round((100 * share) / (worst || 1))}%, white)`,
+      ];
       return { fills: Object.fromEntries(found?.pieces.map(tint) ?? []) };
     }
     const at = place && this.screen.board.view.toScreen(place);
-    return { roles: model ? { [model.id]: "shooter" } : {}, layer: found?.layers[this.storey], above: at && h("circle.stand-in", { cx: at[0], cy: at[1], r: 9 }) };
+    return {
+      roles: model ? { [model.id]: "shooter" } : {},
+      layer: found?.layers[this.storey],
+      above: at && h("circle.stand-in", { cx: at[0], cy: at[1], r: 9 }),
+    };
   }
 
   sheet() {
@@ -102,19 +117,37 @@ export class Mapping {
     return [
       segments("Layer", LAYERS, this.layer, (layer) => this.choose(layer)),
       faultNote(this.fault),
-      running && h(".working", progressBar(capital(running.stage), running.done), button("Cancel", () => this.stop())),
+      running &&
+        h(
+          ".working",
+          progressBar(capital(running.stage), running.done),
+          button("Cancel", () => this.stop()),
+        ),
       !running && (this.layer === "audit" ? this.audit(found) : this.map(found)),
     ];
   }
 
   map(found) {
     const again = (this.model || this.place) && button("Map it", () => this.run(), { look: "primary" });
-    if (!found) return h(".prompt", h("div", h("h2", "Tap a model"), h("p.hint", "Or any spot, for a standard figure there.")), again);
-    const storeys = found.layers.map((_, below) => [below, ["From above", "Under floors"][below] ?? `${below} floors down`]);
+    if (!found)
+      return h(
+        ".prompt",
+        h("div", h("h2", "Tap a model"), h("p.hint", "Or any spot, for a standard figure there.")),
+        again,
+      );
+    const storeys = found.layers.map((_, below) => [
+      below,
+      ["From above", "Under floors"][below] ?? `${below} floors down`,
+    ]);
     return [
-      h(".prompt", h("h2", found.title), iconButton("close", "Clear the map", () => this.clear())),
+      h(
+        ".prompt",
+        h("h2", found.title),
+        iconButton("close", "Clear the map", () => this.clear()),
+      ),
       legend(found.legend),
-      storeys.length > 1 && segments("Storey", storeys, this.storey, (storey) => ((this.storey = storey), this.screen.draw())),
+      storeys.length > 1 &&
+        segments("Storey", storeys, this.storey, (storey) => ((this.storey = storey), this.screen.draw())),
       h("p.hint", found.summary),
     ];
   }
@@ -129,27 +162,52 @@ export class Mapping {
     if (!found) {
       return [
         h("p", `How often does ${game.name} agree with true sight on this terrain, and which pieces spoil it?`),
-        selectField("Shots to sample", SAMPLES, this.samples, (samples) => ((this.samples = Number(samples)), this.screen.draw())),
+        selectField(
+          "Shots to sample",
+          SAMPLES,
+          this.samples,
+          (samples) => ((this.samples = Number(samples)), this.screen.draw()),
+        ),
         button("Audit this table", () => this.run(), { look: "primary" }),
       ];
     }
     const advised = found.pieces.filter((piece) => piece.suggested != null);
     const adopt = (pieces) =>
-      this.session.edit(`Use the audit’s ${game.level_name}`, ...pieces.map(({ id, suggested }) => step("change", [id], { levels: { [game.level_key]: suggested } })));
+      this.session.edit(
+        `Use the audit’s ${game.level_name}`,
+        ...pieces.map(({ id, suggested }) => step("change", [id], { levels: { [game.level_key]: suggested } })),
+      );
     const entry = (piece) =>
       h(
         "li",
         h("strong.share", piece.percent),
-        h("div", h("strong", piece.label), piece.reasons && h("small", capital(piece.reasons)), piece.advice && h("small", capital(piece.advice))),
+        h(
+          "div",
+          h("strong", piece.label),
+          piece.reasons && h("small", capital(piece.reasons)),
+          piece.advice && h("small", capital(piece.advice)),
+        ),
         piece.suggested != null && button(`Use ${piece.suggested}`, () => adopt([piece])),
       );
     return [
-      h(".prompt", h("h2", found.headline), iconButton("close", "Clear the audit", () => this.clear())),
+      h(
+        ".prompt",
+        h("h2", found.title),
+        iconButton("close", "Clear the audit", () => this.clear()),
+      ),
+      h("p.hint", found.summary),
       legend(found.legend),
-      found.pieces.length > 0 && [h("h3", "Share of shots that each piece sets at odds"), h("ul.list.ranked", found.pieces.map(entry))],
+      found.pieces.length > 0 && [
+        h("h3", "Disagreements by piece, as a share of all shots"),
+        h("ul.list.ranked", found.pieces.map(entry)),
+      ],
       row(
         advised.length > 1 && button("Use them all", () => adopt(advised), { look: "primary" }),
-        button("CSV", () => saveAs(`${fileName(state.title, game.id, "audit")}.csv`, new Blob([found.csv], { type: "text/csv" })), { symbol: "save" }),
+        button(
+          "CSV",
+          () => saveAs(`${fileName(state.title, game.id, "audit")}.csv`, new Blob([found.csv], { type: "text/csv" })),
+          { symbol: "save" },
+        ),
       ),
     ];
   }
@@ -163,6 +221,11 @@ const legend = (entries) =>
   h(
     "ul.legend",
     entries.map(({ label, colour, pattern, percent }) =>
-      h("li", h("span.swatch", { class: pattern, style: { "--look": colour } }), h("span", label), h("strong", percent)),
+      h(
+        "li",
+        h("span.swatch", { class: pattern, style: { "--look": colour } }),
+        h("span", label),
+        h("strong", percent),
+      ),
     ),
   );

@@ -40,7 +40,11 @@ class TableScreen {
     this.pulled = null; // the sheet's size, where the player has chosen it
     this.session = new Session(id, (what) => this.changed(what));
     this.session.justMeasured = Boolean(this.wishes.measured);
-    this.board = new Board(this.session, () => this.mode, () => this.draw());
+    this.board = new Board(
+      this.session,
+      () => this.mode,
+      () => this.draw(),
+    );
     this.modes = Object.fromEntries(MODES.map(([name, , , Mode]) => [name, new Mode(this)]));
     document.onkeydown = (event) => this.key(event);
   }
@@ -75,7 +79,16 @@ class TableScreen {
 
   draw() {
     const { state, fault } = this.session;
-    if (!state) return render(this.root, fault && h(".lost.stack", faultNote(fault.message), button("All tables", () => go("tables"))));
+    if (!state)
+      return render(
+        this.root,
+        fault &&
+          h(
+            ".lost.stack",
+            faultNote(fault.message),
+            button("All tables", () => go("tables")),
+          ),
+      );
     document.title = `${state.title} · meshlos`;
     if (this.mode.size !== this.size) [this.size, this.pulled] = [this.mode.size, null];
     render(
@@ -84,9 +97,21 @@ class TableScreen {
         ".table-screen",
         { class: this.pulled ?? this.size },
         this.header(),
-        h(".stage", h(".canvas", { holds: this.board.element }), this.stageButtons(), fault && h(".offline", faultNote(fault.message))),
-        h("section.sheet", this.handle(), h(".sheet-body.stack", { key: `${this.name} ${this.mode.page}` }, this.mode.sheet())),
-        h("nav.tabs", MODES.map((mode) => this.tab(mode))),
+        h(
+          ".stage",
+          h(".canvas", { holds: this.board.element }),
+          this.stageButtons(),
+          fault && h(".offline", faultNote(fault.message)),
+        ),
+        h(
+          "section.sheet",
+          this.handle(),
+          h(".sheet-body.stack", { key: `${this.name} ${this.mode.page}` }, this.mode.sheet()),
+        ),
+        h(
+          "nav.tabs",
+          MODES.map((mode) => this.tab(mode)),
+        ),
       ),
     );
     this.board.draw();
@@ -94,7 +119,11 @@ class TableScreen {
 
   header() {
     const { state } = this.session;
-    const travel = (way, name) => iconButton(way, name, () => this.session.travel(way), { disabled: !state[way], title: state[way] && `${name}: ${state[way]}` });
+    const travel = (way, name) =>
+      iconButton(way, name, () => this.session.travel(way), {
+        disabled: !state[way],
+        title: state[way] && `${name}: ${state[way]}`,
+      });
     const games = catalogue.games.map((game) => [game.id, game.name]);
     return h(
       "header.bar",
@@ -108,12 +137,21 @@ class TableScreen {
   stageButtons() {
     const { board } = this;
     const fit = !board.view.whole && iconButton("fit", "Show the whole table", () => board.fit());
-    return h(".floating", fit, iconButton("orient", "Turn the view", () => board.turn()));
+    return h(
+      ".floating",
+      fit,
+      iconButton("orient", "Turn the view", () => board.turn()),
+    );
   }
 
   tab([name, text, symbol]) {
     const doubts = name === "correct" && this.modes.correct.doubted.length;
-    const props = { type: "button", "aria-label": text, "aria-current": name === this.name ? "page" : null, onclick: () => this.open(name) };
+    const props = {
+      type: "button",
+      "aria-label": text,
+      "aria-current": name === this.name ? "page" : null,
+      onclick: () => this.open(name),
+    };
     return h("button", props, icon(symbol), text, doubts > 0 && h("span.badge", doubts));
   }
 

@@ -15,13 +15,18 @@ export class Solid {
     const key = JSON.stringify([shot, this.loaded]);
     if (this.loaded && key !== this.key) this.view.showShot(shot);
     this.key = key;
-    return faultNote(this.fault) || h(".view.solid", { class: this.loaded !== revision && "stale", holds: this.canvas });
+    return (
+      faultNote(this.fault) || h(".view.solid", { class: this.loaded !== revision && "stale", holds: this.canvas })
+    );
   }
 
   async load(revision) {
     this.revision = revision;
     try {
-      const [{ TableView }, shapes] = await Promise.all([import("/app/shared/view3d.js"), this.screen.session.get("shapes")]);
+      const [{ TableView }, shapes] = await Promise.all([
+        import("/app/shared/view3d.js"),
+        this.screen.session.get("shapes"),
+      ]);
       if (revision !== this.revision) return;
       this.view ??= new TableView(this.canvas);
       this.view.show(shapes);

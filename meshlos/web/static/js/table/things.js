@@ -3,13 +3,21 @@
 import { add, subtract, turned } from "../core/geometry.js";
 
 // Okabe and Ito's hues. A side that is named for a colour gets it.
-const SIDE_COLOURS = { red: "#c2410c", blue: "#0072b2", green: "#00805f", purple: "#a24d83", yellow: "#8f6b00", black: "#1d2530" };
+const SIDE_COLOURS = {
+  red: "#c2410c",
+  blue: "#0072b2",
+  green: "#00805f",
+  purple: "#a24d83",
+  yellow: "#8f6b00",
+  black: "#1d2530",
+};
 
 export const isModel = (item) => Boolean(item?.base);
 export const isPiece = (item) => Boolean(item?.footprint_mm);
 export const isUnit = (item) => Boolean(item?.models);
 
-export const outlineOf = (thing) => thing.footprint_mm ?? thing.rim_mm.map((point) => add(turned(point, thing.facing_deg), thing.centre_mm));
+export const outlineOf = (thing) =>
+  thing.footprint_mm ?? thing.rim_mm.map((point) => add(turned(point, thing.facing_deg), thing.centre_mm));
 
 /** The thing as it would be after a turn about its centre and a shift. */
 export function displaced(thing, shift, degrees = 0) {

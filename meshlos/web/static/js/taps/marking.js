@@ -18,13 +18,31 @@ const FRAMES = {
 
 // From straight above no height shows, so only tops are tapped and heights are typed.
 function pieceMarks(piece, overhead) {
-  if (piece.kind === "wood") return marksOf(piece, "foot_px", round(4, "corner of the wood", "On the ground, going round it."));
+  if (piece.kind === "wood")
+    return marksOf(piece, "foot_px", round(4, "corner of the wood", "On the ground, going round it."));
   if (piece.kind === "wall") {
-    const ends = [["Tap one end of the wall in the way", overhead ? "On its top." : "At its foot."], ["Tap its other end", overhead ? "On its top." : "At its foot."]];
-    return overhead ? marksOf(piece, "top_px", ends) : [...marksOf(piece, "foot_px", ends), ...marksOf(piece, "top_px", [["Tap its top", "Straight above the first end."]])];
+    const ends = [
+      ["Tap one end of the wall in the way", overhead ? "On its top." : "At its foot."],
+      ["Tap its other end", overhead ? "On its top." : "At its foot."],
+    ];
+    return overhead
+      ? marksOf(piece, "top_px", ends)
+      : [
+          ...marksOf(piece, "foot_px", ends),
+          ...marksOf(piece, "top_px", [["Tap its top", "Straight above the first end."]]),
+        ];
   }
-  const roof = marksOf(piece, "top_px", round(3, `top corner of the ${piece.kind}`, "Three corners in a row make a box."));
-  return overhead ? roof : [...roof, ...marksOf(piece, "foot_px", [["Tap its foot", "On the ground, straight under one of those corners."]])];
+  const roof = marksOf(
+    piece,
+    "top_px",
+    round(3, `top corner of the ${piece.kind}`, "Three corners in a row make a box."),
+  );
+  return overhead
+    ? roof
+    : [
+        ...roof,
+        ...marksOf(piece, "foot_px", [["Tap its foot", "On the ground, straight under one of those corners."]]),
+      ];
 }
 
 export class Marking {
@@ -60,7 +78,11 @@ export class Marking {
 
   addModel(id = this.freshId("M"), role = id, withHead = false) {
     const model = { id, role, whose: role === id ? `${id}’s` : `the ${role}’s` };
-    this.marks.push(...marksOf(model, "base_px", [[`Tap the middle of ${model.whose} base`, "Hold and slide to aim with the magnifier."]]));
+    this.marks.push(
+      ...marksOf(model, "base_px", [
+        [`Tap the middle of ${model.whose} base`, "Hold and slide to aim with the magnifier."],
+      ]),
+    );
     if (withHead) this.addHead(model);
   }
 
@@ -113,10 +135,20 @@ export class Marking {
   taps(size) {
     const pixels = (owner, key) => this.pointsOf(owner, key).map((point) => point.map((value) => value - 0.5));
     const shared = ({ id, height }) => ({ id, height_mm: height || undefined });
-    const model = (owner) => ({ ...shared(owner), base_px: pixels(owner, "base_px")[0], top_px: pixels(owner, "top_px")[0] });
+    const model = (owner) => ({
+      ...shared(owner),
+      base_px: pixels(owner, "base_px")[0],
+      top_px: pixels(owner, "top_px")[0],
+    });
     const piece = (owner) => {
       const top_px = pixels(owner, "top_px");
-      return { ...shared(owner), kind: owner.kind, foot_px: pixels(owner, "foot_px"), top_px, box: top_px.length === 3 };
+      return {
+        ...shared(owner),
+        kind: owner.kind,
+        foot_px: pixels(owner, "foot_px"),
+        top_px,
+        box: top_px.length === 3,
+      };
     };
     const error = (marks) => Math.hypot(...marks.map((mark) => mark.error_px)) / Math.sqrt(marks.length);
     const ofSpan = (mark) => mark.key === "span_px";

@@ -22,7 +22,10 @@ export class Picture {
     this.view = new Viewport({ upward: false });
     this.view.update({ size: marking.photo.size_px });
     this.element = Object.assign(document.createElement("div"), { className: "board photo" });
-    this.close = listenTo(this.element, this.view, { press: (pixel, event) => this.press(pixel, event), redraw: changed });
+    this.close = listenTo(this.element, this.view, {
+      press: (pixel, event) => this.press(pixel, event),
+      redraw: changed,
+    });
   }
 
   /** While a mark is wanted a finger places it; afterwards it adjusts one, or pans. */
@@ -45,7 +48,8 @@ export class Picture {
       cancel: stop,
       end: (moved) => {
         const how = moved ? "magnified" : event.pointerType === "mouse" ? "mouse" : "finger";
-        if (moved || !mark.at) Object.assign(mark, { at: this.aiming.at, error_px: Math.max(AIM_PX[how] / view.scale, BEST_AIM_PX) });
+        if (moved || !mark.at)
+          Object.assign(mark, { at: this.aiming.at, error_px: Math.max(AIM_PX[how] / view.scale, BEST_AIM_PX) });
         stop();
       },
     };
@@ -60,10 +64,20 @@ export class Picture {
     }
     const [width, height] = view.size;
     const image = h("image", { href: this.href, width, height });
-    const marks = marking.marks.map((mark) => ({ ...mark, at: mark === aiming?.mark ? aiming.at : mark.at })).filter((mark) => mark.at);
+    const marks = marking.marks
+      .map((mark) => ({ ...mark, at: mark === aiming?.mark ? aiming.at : mark.at }))
+      .filter((mark) => mark.at);
     render(
       this.element,
-      h("svg", { "aria-label": "The photo" }, h("g.ground", { transform: view.transform }, image, outlines(marks)), h("g", marks.map((mark, index) => cross(view, mark, marks[index - 1])))),
+      h(
+        "svg",
+        { "aria-label": "The photo" },
+        h("g.ground", { transform: view.transform }, image, outlines(marks)),
+        h(
+          "g",
+          marks.map((mark, index) => cross(view, mark, marks[index - 1])),
+        ),
+      ),
       aiming && this.loupe(image),
     );
   }
@@ -74,8 +88,17 @@ export class Picture {
     const roomAbove = finger[1] > LOUPE_PX + 40;
     const aside = finger[0] > this.view.screen[0] / 2 ? -LOUPE_PX - 40 : 40;
     const left = clamp(finger[0] + (roomAbove ? -LOUPE_PX / 2 : aside), 4, this.view.screen[0] - LOUPE_PX - 4);
-    const style = { left: `${left}px`, top: `${roomAbove ? finger[1] - LOUPE_PX - 36 : 4}px`, width: `${LOUPE_PX}px`, height: `${LOUPE_PX}px` };
-    return h(".loupe", { style }, h("svg", { viewBox: `${at[0] - span / 2} ${at[1] - span / 2} ${span} ${span}` }, image));
+    const style = {
+      left: `${left}px`,
+      top: `${roomAbove ? finger[1] - LOUPE_PX - 36 : 4}px`,
+      width: `${LOUPE_PX}px`,
+      height: `${LOUPE_PX}px`,
+    };
+    return h(
+      ".loupe",
+      { style },
+      h("svg", { viewBox: `${at[0] - span / 2} ${at[1] - span / 2} ${span} ${span}` }, image),
+    );
   }
 }
 

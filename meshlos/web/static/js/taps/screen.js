@@ -67,12 +67,25 @@ class TapsScreen {
           iconButton("back", "Back", () => history.back()),
           h("h1", "Mark the photo"),
           h("progress", { max: marks.length || 1, value: placed.length, "aria-label": "Marks placed" }),
-          iconButton("undo", "Take back the last mark", this.act(() => marked.takeBack()), { disabled: !placed.length }),
+          iconButton(
+            "undo",
+            "Take back the last mark",
+            this.act(() => marked.takeBack()),
+            { disabled: !placed.length },
+          ),
         ),
         h(
           ".stage",
           h(".canvas", { holds: picture.element }),
-          h(".floating", !picture.view.whole && iconButton("fit", "Show the whole photo", this.act(() => picture.view.fit()))),
+          h(
+            ".floating",
+            !picture.view.whole &&
+              iconButton(
+                "fit",
+                "Show the whole photo",
+                this.act(() => picture.view.fit()),
+              ),
+          ),
         ),
         h("section.sheet", h(".sheet-body.stack", { key: Boolean(next) }, next ? this.step(next) : this.review())),
       ),
@@ -89,26 +102,41 @@ class TapsScreen {
     return [
       h(".prompt", { "aria-live": "polite" }, h("div", h("h2", next.title), h("p.hint", next.hint))),
       (!owner || (marked.overhead && !marked.placed.length)) && row(this.otherFrame()),
-      owner?.kind && h(".chips", KINDS.map((kind) => chip(spoken(kind), kind === owner.kind, reshape(kind))), chip("None", false, skip)),
+      owner?.kind &&
+        h(
+          ".chips",
+          KINDS.map((kind) => chip(spoken(kind), kind === owner.kind, reshape(kind))),
+          chip("None", false, skip),
+        ),
       optional && row(button("Skip", skip)),
     ];
   }
 
   otherFrame() {
     const { marked } = this;
-    const [frame, text] = marked.frame === "corners" ? ["span", "The corners are not in the photo"] : ["corners", "Use the board’s corners instead"];
-    return button(text, this.act(() => marked.useFrame(frame)));
+    const [frame, text] =
+      marked.frame === "corners"
+        ? ["span", "The corners are not in the photo"]
+        : ["corners", "Use the board’s corners instead"];
+    return button(
+      text,
+      this.act(() => marked.useFrame(frame)),
+    );
   }
 
   review() {
     const { marked } = this;
+    const untold = (owner) => marked.overhead && owner.kind;
     const setCards = (key) => (value) => remember("cards", (this.cards = { ...this.cards, [key]: value || undefined }));
     return [
       faultNote(this.fault),
-      marked.overhead && this.heights("Type the heights, which do not show"),
+      this.heights("Type each height, which the photo cannot show", marked.owners.filter(untold)),
       this.settling(),
       marked.onto ? this.moreModels() : this.moreMarks(),
-      !marked.overhead && marked.owners.length > 0 && this.heights("Marked so far. Drag a mark to adjust it"),
+      this.heights(
+        "Marked so far. Drag a mark to adjust it",
+        marked.owners.filter((owner) => !untold(owner)),
+      ),
       !marked.onto && this.otherFrame(),
       marked.frame === "cards" && more("Marker cards", markerFields(this.cards, setCards)),
     ];
@@ -117,14 +145,21 @@ class TapsScreen {
   /** Where a size is needed, choosing it is the last tap. */
   settling() {
     const { frame, onto, owners, overhead } = this.marked;
-    if (frame === "cards") return owners.length > 0 && button(onto ? "Update the table" : "Settle the shot", () => this.settle(), { look: "primary" });
+    if (frame === "cards")
+      return (
+        owners.length > 0 &&
+        button(onto ? "Update the table" : "Settle the shot", () => this.settle(), { look: "primary" })
+      );
     const sizes = [...new Set([...(overhead ? SPANS : TABLE_SIZES), recall(frame)])].filter(Boolean);
     return [
       h("h2", overhead ? "Last: how wide is the shooter’s base?" : "Last: how big is that board?"),
       h(
         ".chips.sizes",
         sizes.map((size) => button(times(size), () => this.settle(size), { look: "primary" })),
-        input("Another size", "", (size) => size && this.settle(size), { placeholder: overhead ? "Other: 6 in" : "Other: 90 x 60 cm", class: "chip" }),
+        input("Another size", "", (size) => size && this.settle(size), {
+          placeholder: overhead ? "Other: 6 in" : "Other: 90 x 60 cm",
+          class: "chip",
+        }),
       ),
     ];
   }
@@ -137,8 +172,18 @@ class TapsScreen {
       h(
         ".chips",
         !marked.overhead && marked.headless.length > 0 && chip("Heads", false, heads),
-        KINDS.map((kind) => chip(spoken(kind), false, this.act(() => marked.addPiece(kind)))),
-        chip("Model", false, this.act(() => marked.addModel())),
+        KINDS.map((kind) =>
+          chip(
+            spoken(kind),
+            false,
+            this.act(() => marked.addPiece(kind)),
+          ),
+        ),
+        chip(
+          "Model",
+          false,
+          this.act(() => marked.addModel()),
+        ),
       ),
     ];
   }
@@ -147,10 +192,18 @@ class TapsScreen {
     const { onto, owners } = this.marked;
     const unmarked = onto.scene.models.filter((model) => !owners.some((owner) => owner.id === model.id));
     const choices = [["", "Pick a model, then tap its base"], ...unmarked.map((model) => [model.id, label(model)])];
-    return [h("h2", "Which model has moved?"), select("Model that has moved", choices, "", this.act((id) => id && this.marked.addModel(id)))];
+    return [
+      h("h2", "Which model has moved?"),
+      select(
+        "Model that has moved",
+        choices,
+        "",
+        this.act((id) => id && this.marked.addModel(id)),
+      ),
+    ];
   }
 
-  heights(title) {
+  heights(title, owners) {
     const { marked } = this;
     const entry = (owner) => {
       const seen = marked.pointsOf(owner, "top_px").length && !marked.overhead;
@@ -160,11 +213,17 @@ class TapsScreen {
         "li",
         { key: owner.id },
         h("div", h("strong", owner.id), (owner.kind || party) && h("small", spoken(owner.kind ?? owner.role))),
-        !marked.onto && input(`Height of ${owner.id}`, owner.height, (height) => (owner.height = height), { placeholder }),
-        iconButton("bin", `Drop ${owner.id}`, this.act(() => marked.drop(owner)), { disabled: party }),
+        !marked.onto &&
+          input(`Height of ${owner.id}`, owner.height, (height) => (owner.height = height), { placeholder }),
+        iconButton(
+          "bin",
+          `Drop ${owner.id}`,
+          this.act(() => marked.drop(owner)),
+          { disabled: party },
+        ),
       );
     };
-    return [h("h3", title), h("ul.list.marked", marked.owners.map(entry))];
+    return owners.length > 0 && [h("h3", title), h("ul.list.marked", owners.map(entry))];
   }
 
   async settle(size) {
@@ -173,7 +232,14 @@ class TapsScreen {
     const heightless = marked.overhead && marked.owners.find((owner) => owner.kind && !owner.height);
     try {
       if (heightless) throw new Error(`Type the height of the ${heightless.kind} ${heightless.id} first.`);
-      const order = { kind: "photos", batch: photo.batch, options: this.cards, taps: marked.taps(size), onto: onto?.id, replaces };
+      const order = {
+        kind: "photos",
+        batch: photo.batch,
+        options: this.cards,
+        taps: marked.taps(size),
+        onto: onto?.id,
+        replaces,
+      };
       const { table } = await withProgress("Measuring the photo", (report, signal) => runJob(order, report, signal));
       if (size) remember(marked.frame, size);
       if (onto) marking.current = null;
