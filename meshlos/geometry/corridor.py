@@ -11,7 +11,7 @@ import shapely
 from meshlos.geometry.frame import Frame
 from meshlos.geometry.lengths import EQUAL_MM, MARGIN_CAP_MM
 from meshlos.geometry.plane import Point
-from meshlos.geometry.shadows import FAR_MM, Cast, Shadows
+from meshlos.geometry.shadows import FAR_MM, Box, Cast, Shadows
 from meshlos.geometry.shapes import Obstacle, Shape, coordinates, places_of, polygons_in
 
 Line = tuple[complex, complex]
@@ -34,11 +34,11 @@ class Corridor:
         self.first, self.second, self.error_mm = first, second, error_mm
         self.frame = Frame(first, second)
         self._is_convex = len(first.corners) + len(second.corners) < 5 or (first.is_convex and second.is_convex)
-        self._extents: dict[Shape, tuple[float, float, float, float]] = {}
+        self._extents: dict[Shape, Box] = {}
         self._passages: dict[frozenset[Obstacle], tuple[float, Passage]] = {}  # with how much was enough
         self._clearances: dict[Shape, float] = {}
 
-    def extent(self, shape: Shape) -> tuple[float, float, float, float]:
+    def extent(self, shape: Shape) -> Box:
         if (found := self._extents.get(shape)) is None:
             found = self._extents[shape] = shape.extent(self.frame.origin, self.frame.turn)
         return found
@@ -103,26 +103,31 @@ class Corridor:
         worst_mm = max([obstacle.error_mm for obstacle in obstacles], default=0.0)
         enough_mm = max(enough_mm, worst_mm + max(worst_mm, self.error_mm)) + 4 * EQUAL_MM
         near = [obstacle for obstacle in obstacles if self.is_near(obstacle.shape, enough_mm)]
-        return (
-            self._plainly_shut(near, enough_mm) or self._plainly_open(near, enough_mm) or self._solve(near, enough_mm)
-        )
+        boxes = [(obstacle.name, self.extent(obstacle.shape)) for obstacle in near]
+        if plain := self._plainly_shut(boxes, enough_mm) or self._plainly_open(boxes, enough_mm):
+            return plain
+        shadows = Shadows(frame, near, enough_mm)
+        around = [obstacle for obstacle in near if self._spans_both_ends(obstacle.shape)]
+        plain = self._plainly_shut(shadows.boxes(frame.first.front, frame.second.back), enough_mm)
+        if not (plain or around or shadows.overlapping):
+            plain = self._plainly_open(shadows.boxes(-math.inf, math.inf), enough_mm)
+        return plain or self._solve(shadows, near, around, enough_mm)
 
-    def _plainly_shut(self, obstacles: list[Obstacle], enough_mm: float) -> Passage | None:
-        frame, names, slack_mm = self.frame, [], 0.0
-        for obstacle in obstacles:
-            back, front, low, high = self.extent(obstacle.shape)
+    def _plainly_shut(self, boxes: list[tuple[str, Box]], enough_mm: float) -> Passage | None:
+        """Each box is of something connected."""
+        frame, names, slack_mm = self.frame, {}, 0.0
+        for name, (back, front, low, high) in boxes:
             spare_mm = min(high - frame.high, frame.low - low)
             if spare_mm > EQUAL_MM and back >= frame.first.front and front <= frame.second.back:
-                names.append(obstacle.name)
+                names[name] = True
                 slack_mm = max(slack_mm, spare_mm * math.cos(max(-frame.angles[0], frame.angles[1])))
         return Passage(False, frame.line(0.0, 0.0), slack_mm, 0.0, tuple(names)) if slack_mm >= enough_mm else None
 
-    def _plainly_open(self, obstacles: list[Obstacle], enough_mm: float) -> Passage | None:
+    def _plainly_open(self, boxes: list[tuple[str, Box]], enough_mm: float) -> Passage | None:
         frame = self.frame
         low, high = max(frame.first.low, frame.second.low), min(frame.first.high, frame.second.high)
         right, left = -math.inf, math.inf
-        for obstacle in obstacles:
-            _, _, shade_low, shade_high = self.extent(obstacle.shape)
+        for _, (_, _, shade_low, shade_high) in boxes:
             if shade_low + shade_high < low + high:
                 right = max(right, shade_high)
             else:
@@ -132,15 +137,14 @@ class Corridor:
             return None
         return Passage(True, frame.line(0.0, (max(right, low) + min(left, high)) / 2), slack_mm)
 
-    def _solve(self, obstacles: list[Obstacle], enough_mm: float) -> Passage:
-        shadows = Shadows(self.frame, obstacles, enough_mm)
+    def _solve(self, shadows: Shadows, obstacles: list[Obstacle], around: list[Obstacle], enough_mm: float) -> Passage:
+        """`around` are the obstacles that could hold a whole line, which then crosses no edge."""
         angles = shadows.events()
         cast = shadows.cast(angles)
         right, left = cast.walls()
         leeway = cast.leeway(right, left)
         low, high = np.maximum(right, cast.low[:, None]), np.minimum(left, cast.high[:, None])
         widths = high - low
-        around = [obstacle for obstacle in obstacles if self._spans_both_ends(obstacle.shape)]
         while True:
             at = divmod(int(widths.argmax()), widths.shape[1])
             angle, offset_mm = float(angles[at[0]]), float(low[at] + high[at]) / 2

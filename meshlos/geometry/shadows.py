@@ -6,9 +6,11 @@ or circles line up, so the widest gap of all is found at one of finitely many an
 """
 
 import cmath
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +21,16 @@ from meshlos.geometry.shapes import Obstacle, Shape
 FAR_MM = 1e9  # where a shadow lies when nothing casts it
 SEAM_MM = 1e-4  # contacts this close along a line are at one place
 BATCH_CELLS = 500_000  # angles times edges in one array
+
+Box = tuple[float, float, float, float]  # back, front, low and high, in a frame
+
+
+class _Edges(NamedTuple):
+    starts: np.ndarray  # (e,) complex
+    stops: np.ndarray
+    radii: np.ndarray
+    firsts: list[int]  # of each stretch
+    all_between: bool  # clear of both ends, along the frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,31 +67,48 @@ class Shadows:
         self.frame, self._band_mm = frame, band_mm
         self.owners: list[Obstacle] = []  # of each stretch
         self.overlapping: list[Obstacle] = []  # those whose edge passes under an end
-        self._firsts: list[int] = []
-        self._pivots: list[complex] = []
-        self._pivot_radii: list[float] = []
-        starts: list[complex] = []
-        stops: list[complex] = []
-        radii: list[float] = []
+        self._paths: list[tuple[list[complex], float]] = []  # each with its radius
         for obstacle in obstacles:
-            for path, radius_mm in self._stretches(obstacle):
-                self.owners.append(obstacle)
-                self._firsts.append(len(starts))
-                starts += path[:-1]
-                stops += path[1:]
-                radii += [radius_mm] * (len(path) - 1)
-                pivots = path[1:] if radius_mm else self._turning_points(path)
-                self._pivots += pivots
-                self._pivot_radii += [-radius_mm] * len(pivots)
-        self._starts, self._stops, self._radii = np.array(starts, complex), np.array(stops, complex), np.array(radii)
-        self._all_between = all(frame.first.front <= at.real <= frame.second.back for at in starts + stops)
+            stretches = self._stretches(obstacle)
+            self._paths += stretches
+            self.owners += [obstacle] * len(stretches)
+
+    def boxes(self, back: float, front: float) -> list[tuple[str, Box]]:
+        """Round each connected run of edge that lies between two distances along the frame."""
+        boxes = []
+        for owner, (path, radius_mm) in zip(self.owners, self._paths, strict=True):
+            runs: list[list[complex]] = []
+            for start, stop in _between(pairwise(path), back + radius_mm, front - radius_mm):
+                if runs and runs[-1][-1] == start:
+                    runs[-1].append(stop)
+                else:
+                    runs.append([start, stop])
+            for across in ([at.imag for at in run] for run in runs):
+                boxes.append((owner.name, (back, front, min(across) - radius_mm, max(across) + radius_mm)))
+        return boxes
+
+    @cached_property
+    def _edges(self) -> _Edges:
+        starts = [at for path, _ in self._paths for at in path[:-1]]
+        stops = [at for path, _ in self._paths for at in path[1:]]
+        return _Edges(
+            np.array(starts, complex),
+            np.array(stops, complex),
+            np.array([radius_mm for path, radius_mm in self._paths for _ in path[1:]]),
+            list(accumulate((len(path) - 1 for path, _ in self._paths), initial=0))[:-1],
+            all(self.frame.first.front <= at.real <= self.frame.second.back for at in starts + stops),
+        )
 
     def events(self, more_pivots: Sequence[complex] = ()) -> np.ndarray:
         """The angles at which a gap can be widest. The first is straight ahead."""
         least, greatest = self.frame.angles
         if greatest - least < TINY:
             return np.array([least])
-        pivots, radii = [*self._pivots, *more_pivots], self._pivot_radii + [0.0] * len(more_pivots)
+        pivots, radii = list(more_pivots), [0.0] * len(more_pivots)
+        for path, radius_mm in self._paths:
+            corners = path[1:] if radius_mm else self._turning_points(path)
+            pivots += corners
+            radii += [-radius_mm] * len(corners)
         for end in (self.frame.first, self.frame.second):
             corners = self._turning_points(end.corners + end.corners[:1]) if len(end.corners) > 4 else end.corners
             pivots += corners
@@ -97,7 +126,8 @@ class Shadows:
         )
 
     def cast(self, angles: np.ndarray) -> Cast:
-        batch = max(1, BATCH_CELLS // max(1, len(self._starts)))
+        edges = self._edges
+        batch = max(1, BATCH_CELLS // max(1, len(edges.starts)))
         if len(angles) > batch:
             parts = [vars(self.cast(angles[at : at + batch])) for at in range(0, len(angles), batch)]
             return Cast(**{key: np.concatenate([part[key] for part in parts]) for key in parts[0]})
@@ -106,19 +136,19 @@ class Shadows:
         low, high = np.maximum(spines[0][0].imag, spines[1][0].imag), np.minimum(spines[0][1].imag, spines[1][1].imag)
         if not self.owners:
             return Cast(low, high, np.empty((len(angles), 0)), np.empty((len(angles), 0)))
-        starts, stops = turns[:, None] * self._starts, turns[:, None] * self._stops
+        starts, stops = turns[:, None] * edges.starts, turns[:, None] * edges.stops
         lows, highs = (
-            np.minimum(starts.imag, stops.imag) - self._radii,
-            np.maximum(starts.imag, stops.imag) + self._radii,
+            np.minimum(starts.imag, stops.imag) - edges.radii,
+            np.maximum(starts.imag, stops.imag) + edges.radii,
         )
-        if not self._all_between:
+        if not edges.all_between:
             # An edge cannot pass an end without leaving the lines, so one point of it tells whether it lies between.
             steps = stops - starts
             share = (((low + high) / 2)[:, None] - starts.imag) / (steps.imag + TINY)
             sample = starts + np.maximum(np.minimum(share, 1), 0) * steps
             beyond = (sample.real < self._along(0, spines, sample)) | (sample.real > self._along(1, spines, sample))
             lows[beyond], highs[beyond] = FAR_MM, -FAR_MM
-        return Cast(low, high, np.minimum.reduceat(lows, self._firsts, 1), np.maximum.reduceat(highs, self._firsts, 1))
+        return Cast(low, high, np.minimum.reduceat(lows, edges.firsts, 1), np.maximum.reduceat(highs, edges.firsts, 1))
 
     def _along(self, index: int, spines: Sequence[tuple[np.ndarray, np.ndarray]], sample: np.ndarray) -> np.ndarray:
         """How far along the lines an end's spine is, abreast of each sample."""
@@ -130,10 +160,10 @@ class Shadows:
 
     def is_seam(self, angle: float, offset_mm: float) -> bool:
         """Whether a line is pinched: touched from the left and from the right at one place."""
-        turn = cmath.exp(-1j * angle)
+        turn, edges = cmath.exp(-1j * angle), self._edges
         start, stop = ((end - self.frame.origin) * self.frame.turn * turn for end in self.frame.line(angle, offset_mm))
         contacts: dict[bool, list[tuple[float, float]]] = {True: [], False: []}
-        for first, last, radius_mm in zip(self._starts * turn, self._stops * turn, self._radii, strict=True):
+        for first, last, radius_mm in zip(edges.starts * turn, edges.stops * turn, edges.radii, strict=True):
             touching = [end.real for end in (first, last) if abs(abs(end.imag - offset_mm) - radius_mm) <= 2 * EQUAL_MM]
             if touching and min(touching) <= stop.real + SEAM_MM and max(touching) >= start.real - SEAM_MM:
                 along_it = len(touching) == 2 and not radius_mm
@@ -145,7 +175,8 @@ class Shadows:
         frame, shape = self.frame, obstacle.shape
         local = [(corner - frame.origin) * frame.turn for corner in shape.corners]
         if shape.radius_mm:
-            if not self._overlaps_an_end(local, shape.radius_mm):
+            # Bases that touch are often measured as overlapping, and are still circles.
+            if not self._overlaps_an_end(local, shape.radius_mm - min(obstacle.error_mm, shape.radius_mm / 8)):
                 return [([local[-1], *local], shape.radius_mm)]
             local = [(corner - frame.origin) * frame.turn for corner in Shape.of(shape.polygon).corners]
         paths: list[list[complex]] = []
@@ -170,19 +201,11 @@ class Shadows:
         """Cutting edges off at the ends' backs means that no stretch wraps round an end."""
         back, front = self.frame.first.back + EQUAL_MM / 8, self.frame.second.front - EQUAL_MM / 8
         low, high = self.frame.low - self._band_mm, self.frame.high + self._band_mm
-        edges = []
-        for start, stop in zip(ring, ring[1:] + ring[:1], strict=True):
-            if (start.imag > high and stop.imag > high) or (start.imag < low and stop.imag < low):
-                continue
-            x0, x1 = start.real, stop.real
-            if back < x0 < front and back < x1 < front:
-                edges.append((start, stop))
-            elif max(x0, x1) > back and min(x0, x1) < front:
-                slope = (stop - start) / (x1 - x0)
-                first, last = (end + slope * (min(max(end.real, back), front) - end.real) for end in (start, stop))
-                if first != last:
-                    edges.append((first, last))
-        return edges
+        edges = zip(ring, ring[1:] + ring[:1], strict=True)
+        beside = [
+            (a, b) for a, b in edges if not ((a.imag > high and b.imag > high) or (a.imag < low and b.imag < low))
+        ]
+        return _between(beside, back, front)
 
     def _outside_the_ends(self, start: complex, stop: complex, obstacle: Obstacle) -> list[tuple[complex, complex]]:
         parts = [(start, stop)]
@@ -211,3 +234,18 @@ class Shadows:
         turning = [at for at, (a, b) in zip(path[1:], pairwise(rises), strict=False) if a != b or a == 1]
         low, high = self.frame.low - self._band_mm, self.frame.high + self._band_mm
         return [at for at in {path[0], *turning, path[-1]} if low <= at.imag <= high]
+
+
+def _between(edges: Iterable[tuple[complex, complex]], back: float, front: float) -> list[tuple[complex, complex]]:
+    """The parts of some edges that lie between two distances along the frame."""
+    parts = []
+    for start, stop in edges if back < front else ():
+        x0, x1 = start.real, stop.real
+        if back < x0 < front and back < x1 < front:
+            parts.append((start, stop))
+        elif max(x0, x1) > back and min(x0, x1) < front:
+            slope = (stop - start) / (x1 - x0)
+            first, last = (end + slope * (min(max(end.real, back), front) - end.real) for end in (start, stop))
+            if first != last:
+                parts.append((first, last))
+    return parts

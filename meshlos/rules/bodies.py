@@ -54,6 +54,11 @@ class Body:
         body.shape, body.point, body.obstacle = self.shape, self.point, self.obstacle
         return body
 
+    def learn_from(self, twin: "Body") -> None:
+        """Take what a body of the same description has worked out, as when one figure is tried in many places."""
+        self._values = twin._values
+        vars(self).update(words=twin.words, scale=twin.scale, level=twin.level, level_slack_mm=twin.level_slack_mm)
+
     def is_friend_of(self, other: "Body") -> bool:
         return self.unit_id == other.unit_id or (self.side is not None and self.side == other.side)
 

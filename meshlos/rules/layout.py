@@ -73,8 +73,15 @@ class Layout:
             and len(known) <= len(things)
             and all(map(is_, earlier.scene.things, things))
         ):
-            return known + [self._body(thing, None) for thing in things[len(known) :]]  # models were only added
+            return known + [self._added(thing, earlier) for thing in things[len(known) :]]
         return [self._body(thing, earlier.bodies.get(thing.id)) for thing in things]
+
+    def _added(self, thing: Model | Piece, earlier: "Layout") -> Body:
+        body = self._body(thing, None)
+        if isinstance(thing, Model) and body.unit is None:
+            stated = (thing.traits, *thing.facts.items(), None, *thing.levels.items())
+            body.learn_from(earlier.kept(("twin", thing.id, body.height_mm, stated), lambda: body))
+        return body
 
     def _body(self, thing: Model | Piece, known: Body | None) -> Body:
         unit = self._units.get(thing.id)
