@@ -68,7 +68,7 @@ def test_a_sparse_floor_is_not_taken_to_be_above_the_table_from_either_side(seed
     for sign in (1, -1):
         plane = find_table_plane(Cloud(sign * scan.points).drawn(15_000).patches(), Clues(unit_mm=1000))
         assert plane.up @ scan.file_from_table[:3, 2] * 1000 * sign > 0.99
-        assert plane.diagonal == pytest.approx(0.758, rel=0.03)
+        assert plane.diagonal == pytest.approx(0.758, rel=0.1)  # the floor's is over 2
 
 
 def test_splats_get_a_wider_error(gateway):

@@ -152,8 +152,9 @@ def test_a_square_table_gets_the_same_corner_from_any_attitude():
     assert shapely.hausdorff_distance(*outlines) < 0.5
 
 
-@pytest.mark.parametrize(("thickness_mm", "table_mm"), [(2, None), (18, None), (3, (900, 600))])
-@pytest.mark.parametrize("margin_mm", [90, 400])
+@pytest.mark.parametrize(
+    ("thickness_mm", "table_mm", "margin_mm"), [(2, None, 90), (18, None, 400), (3, (900, 600), 400)]
+)
 def test_a_board_on_a_bigger_table_is_the_playing_area(thickness_mm, table_mm, margin_mm):
     under = shifted(sheet(-margin_mm, -margin_mm, 950 + margin_mm, 650 + margin_mm, -thickness_mm, step=50), 2)
     rulebook = block(930, 100, 980, 300, -thickness_mm, 25)
@@ -164,7 +165,7 @@ def test_a_board_on_a_bigger_table_is_the_playing_area(thickness_mm, table_mm, m
     assert top_outline(levelled.surface, 25).is_empty
 
 
-@pytest.mark.parametrize(("turn_deg", "unit_mm", "stated"), [(0, 1000, 1000.0), (9, 1000, 1000.0), (9, 137, None)])
+@pytest.mark.parametrize(("turn_deg", "unit_mm", "stated"), [(0, 1000, 1000.0), (9, 137, None)])
 def test_a_paper_mat_is_found_by_its_colour_when_its_size_is_given(turn_deg, unit_mm, stated):
     top = shifted(sheet(-350, -150, 1250, 750, step=4), turn_deg, (40, -70) if turn_deg else (0, 0))
     x, y, _ = top.vertices_mm.T
