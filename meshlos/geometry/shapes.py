@@ -90,6 +90,9 @@ class Shape:
         centre = complex(min(xs) + max(xs), min(ys) + max(ys)) / 2
         return centre, max(abs(corner - centre) for corner in self.corners) + self.radius_mm
 
+    def moved(self, shift: complex) -> "Shape":
+        return Shape(tuple(corner + shift for corner in self.corners), self.radius_mm) if shift else self
+
     def extent(self, origin: complex, turn: complex) -> tuple[float, float, float, float]:
         """Least and greatest x, then y, in the frame that `(place - origin) * turn` leads to."""
         radius_mm = self.radius_mm

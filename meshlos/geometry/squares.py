@@ -51,7 +51,7 @@ def touch(one: Box, other: Box) -> bool:
 def sight_line(viewer: Box, target: Box, hindrances: frozenset[Hindrance]) -> tuple[Line | None, tuple[str, ...]]:
     """A line, in squares, from the viewer's boundary to strictly inside the target; or else what kills them all."""
     centres = [(box[0] + box[2], box[1] + box[3]) for box in (viewer, target)]
-    if viewer != target and all(_misses(*centres, hindrance.box) for hindrance in hindrances):
+    if viewer != target and all(_misses(centres[0], centres[1], hindrance.box) for hindrance in hindrances):
         start, stop = (complex(*centre) / 2 for centre in centres)
         to_boundary = (viewer[2] - viewer[0]) / 2 / max(abs((stop - start).real), abs((stop - start).imag))
         return (start + min(1.0, to_boundary) * (stop - start), stop), ()

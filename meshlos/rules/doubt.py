@@ -6,7 +6,7 @@ is judged again with near calls reversed, and only those that change the verdict
 
 import heapq
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from meshlos.geometry.lengths import MARGIN_CAP_MM
@@ -15,6 +15,10 @@ TOO_CLOSE = "too close to call"
 MAX_DOUBT_RUNS = 64
 MAX_MARGIN_RUNS = 24
 MAX_GRID_MARGIN_RUNS = 8  # on a grid every edge is near, and each run finds its lines anew
+
+SIDEWAYS = (1j, -1j)
+EVERY_WAY = (1j, -1j, 1, -1)
+LEVEL = "level"  # the first part of the key of a call on an inferred level
 
 Key = tuple[Hashable, ...]
 
@@ -52,7 +56,7 @@ def deciding_doubt(verdict: str, calls: Calls, retry: Retrial) -> Call | None:
 
 
 def margin_mm(verdict: str, calls: Calls, retry: Retrial, most_runs: int) -> float:
-    """The least slack that changes the verdict when the calls about one thing are reversed. It errs low."""
+    """The least slack that changes the verdict when the calls that one thing could reverse are. It errs low."""
     heap = [(call.slack_mm, order, frozenset([key]), key, call) for order, (key, call) in enumerate(calls.items())]
     heapq.heapify(heap)
     seen = {flipped for _, _, flipped, _, _ in heap}
@@ -65,23 +69,37 @@ def margin_mm(verdict: str, calls: Calls, retry: Retrial, most_runs: int) -> flo
         if other != verdict:
             break
         for key, further in more.items():
-            follows = further.thing == call.thing and (key not in calls or key[0] == last[0])
+            # One move of a model can reverse calls about several pieces, but a change of height concerns only one.
+            follows = LEVEL not in (key[0], last[0]) or (
+                further.thing == call.thing and (key not in calls or key[0] == last[0])
+            )
             if follows and (both := flipped | {key}) not in seen:
                 heapq.heappush(heap, (max(slack_mm, further.slack_mm), len(seen), both, key, further))
                 seen.add(both)
     return min(slack_mm, MARGIN_CAP_MM)
 
 
-def slack_by_shifting(holds_at: Callable[[float], bool], most_mm: float) -> float:
-    """The least sideways shift, either way, that changes a test with no slack of its own."""
-    holds, slack_mm = holds_at(0.0), math.inf
-    for way in (1, -1) if most_mm else ():
-        near_mm, far_mm = 0.0, min(most_mm, slack_mm)
-        if holds_at(way * far_mm) != holds:
-            while far_mm - near_mm > 0.2:
-                middle_mm = (near_mm + far_mm) / 2
-                near_mm, far_mm = (middle_mm, far_mm) if holds_at(way * middle_mm) == holds else (near_mm, middle_mm)
-            slack_mm = near_mm
+def slack_by_shifting(
+    holds_at: Callable[[complex], bool], enough_mm: float, error_mm: float, ways: Sequence[complex] = SIDEWAYS
+) -> float:
+    """The least shift that changes a test with no slack of its own. It may change and change back, so go in steps."""
+    holds, slack_mm = holds_at(0), math.inf
+    askew = math.sqrt(0.5) if len(ways) > 2 else 1.0  # the shortest way may lie between two of these
+    steps_mm = [error_mm / 2, error_mm / askew, *(share * enough_mm for share in (0.25, 0.5, 1.0))]
+    for way in ways:
+        near_mm = 0.0
+        for far_mm in sorted(step_mm for step_mm in steps_mm if step_mm):
+            if near_mm * askew >= slack_mm:
+                break
+            if holds_at(way * far_mm) != holds:
+                while far_mm - near_mm > 0.2:
+                    middle_mm = (near_mm + far_mm) / 2
+                    near_mm, far_mm = (
+                        (middle_mm, far_mm) if holds_at(way * middle_mm) == holds else (near_mm, middle_mm)
+                    )
+                slack_mm = min(slack_mm, near_mm * askew)
+                break
+            near_mm = far_mm
     return slack_mm
 
 

@@ -10,7 +10,7 @@ from meshlos.geometry.grids import Cell, Lattice
 from meshlos.geometry.lengths import EQUAL_MM
 from meshlos.geometry.shapes import Shape
 from meshlos.rules.bodies import Body
-from meshlos.rules.doubt import Call, Key
+from meshlos.rules.doubt import LEVEL, Call, Key
 from meshlos.rules.layout import Layout
 from meshlos.rules.values import spoken_length, spoken_list
 
@@ -121,7 +121,7 @@ class Measures:
         if slack_mm >= self.enough_mm and slack_mm > error_mm:
             return holds
         check = f"{body.id} is {body.height_mm:.1f} mm tall, near the edge of a band: agree its level and declare it"
-        return self.call(("level", body.id, level), holds, slack_mm, error_mm, body.id, check)
+        return self.call((LEVEL, body.id, level), holds, slack_mm, error_mm, body.id, check)
 
     def _height_error_mm(self, body: Body) -> float:
         return body.error_mm + self.layout.scale_error * body.height_mm

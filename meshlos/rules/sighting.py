@@ -199,7 +199,7 @@ class Sight:
             crossed = spoken_list([trial.described(screen) for _, screen in causes], "or")
             is_one_line = self.start != "base" and self.stop == "centre"
             lines = "A line" if self.start == "widest" else "The line" if is_one_line else "Every line"
-            only_doubt = f"passes within {spoken_length(trial.benefit_mm)}, which favours the target, of"
+            only_doubt = f"is given to the target, as it passes within {spoken_length(trial.benefit_mm)} of"
             meets = "crosses" if not passage.is_open else only_doubt if trial.benefit_mm > 0.01 else "touches"
             text = f"{lines} from {looker.label} to {trial.described(target)} {meets} {crossed}."
             return Sighting("blocked", None, causes, text, corridor)

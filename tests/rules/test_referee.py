@@ -154,7 +154,9 @@ def jolted(thing, rng, by_mm):
     return thing.but(footprint_mm=footprint, height_mm=thing.height_mm + rng.choice([-by_mm, by_mm]))
 
 
-@pytest.mark.parametrize("rules", ["mcp", "firefight", "gunfight", "ddm", "cohesion", "kings-of-war", "fire-zone"])
+@pytest.mark.parametrize(
+    "rules", ["mcp", "firefight", "gunfight", "ddm", "cohesion", "kings-of-war", "fire-zone", "corridor", "phalanx"]
+)
 def test_a_certain_verdict_holds_when_everything_is_out_by_its_error(rules):
     rng, certain = np.random.default_rng(1), 0
     for _ in range(4):
@@ -167,6 +169,35 @@ def test_a_certain_verdict_holds_when_everything_is_out_by_its_error(rules):
             truth = Referee(system_of(rules), scene_of(*(jolted(thing, rng, 1.45) for thing in (*pieces, *models))))
             assert {pair: truth.rule(*pair, margins=False).verdict for pair in sure} == sure
     assert certain > 60
+
+
+@pytest.mark.parametrize("rules", ["corridor", "battery-gap", "fire-zone", "phalanx", "leader-facing", "firefight"])
+def test_no_verdict_is_certain_just_before_it_changes(rules):
+    rng, system, changes = np.random.default_rng(7), system_of(rules), 0
+    for _ in range(14):
+        x, y = rng.uniform(50, 110), rng.uniform(-70, 20)
+        still = figure("A", 0, 0, traits=["artillery"]), figure("C", rng.uniform(60, 190), rng.uniform(40, 70))
+        pieces = box("T1", x, y, x + 30, y + 45, 60), box("T2", x - 20, y + 110, x + 9, y + 160, 60, "wood")
+
+        def ruling(b_y, error_mm=0, pieces=pieces, still=still):
+            target = figure("B", 180, b_y, facing_deg=180, error_mm=error_mm)
+            return Referee(system, scene_of(*still, target, *pieces)).rule("A", "B", margins=False)
+
+        low, high = -70.0, 20.0
+        if (verdict := ruling(low).verdict) != ruling(high).verdict:
+            while high - low > 0.2:
+                low, high = (
+                    ((low + high) / 2, high) if ruling((low + high) / 2).verdict == verdict else (low, (low + high) / 2)
+                )
+            assert not (ruling(low - 0.2, 2).certain or ruling(high + 0.2, 2).certain)
+            changes += 1
+    assert changes > 2
+
+
+@pytest.mark.parametrize("width_mm", [75.7, 76.7])
+def test_an_opening_within_its_error_of_the_limit_is_doubtful(width_mm):
+    scene = scene_of(A, B, wall("T1", 0, 262, error_mm=1), wall("T2", 262 + width_mm, 600))
+    assert not rule("corridor", scene).certain
 
 
 def test_an_edited_scene_is_judged_as_a_fresh_one_is():

@@ -9,10 +9,11 @@ from pydantic import Field, model_validator
 from meshlos.errors import InputError
 from meshlos.files.records import Folded
 from meshlos.geometry.lengths import EQUAL_MM
+from meshlos.geometry.shapes import Shape
 from meshlos.geometry.views import entry_mm, outside_arc_mm
 from meshlos.rules.bodies import Body
 from meshlos.rules.clauses.base import AboutTerrain, Test
-from meshlos.rules.doubt import slack_by_shifting
+from meshlos.rules.doubt import EVERY_WAY, slack_by_shifting
 from meshlos.rules.facts import MissingFactError, length_of
 from meshlos.rules.trial import Finding, Trial
 from meshlos.rules.values import Count, FactKey, Length, Listed, spoken_length, spoken_measure
@@ -158,46 +159,48 @@ class Priority(Test):
         if not enemies:
             return None
 
-        def claimant(shift_mm: float) -> Body | None:
-            chosen = self._choice(trial, [target, *enemies], shift_mm * 1j * shooter.facing)
+        def claimant(shift: complex = 0j, target_shift: complex = 0j) -> Body | None:
+            shapes = {target: target.shape.moved(target_shift * shooter.facing), **{e: e.shape for e in enemies}}
+            chosen = self._choice(trial, shapes, shift * shooter.facing)
             return None if not chosen or any(each.unit_id == target.unit_id for each in chosen) else chosen[0]
 
         error_mm = shooter.error_mm + max(model.error_mm for model in (target, *enemies))
-        slack_mm = trial.shot.kept.get(self.id)
-        if slack_mm is None:
-            most_mm = max(trial.enough_mm, error_mm)
-            slack_mm = trial.shot.kept[self.id] = slack_by_shifting(lambda by: claimant(by) is None, most_mm)
-        other, check = claimant(0.0), f"lay a strip straight ahead of {shooter.id}"
+        if (slack_mm := trial.shot.kept.get(self.id)) is None:
+            slack_mm = trial.shot.kept[self.id] = min(
+                slack_by_shifting(lambda by: claimant(by) is None, trial.enough_mm, error_mm),
+                slack_by_shifting(lambda by: claimant(0j, by) is None, trial.enough_mm, error_mm, EVERY_WAY),
+            )
+        other, check = claimant(), f"lay a strip straight ahead of {shooter.id}"
         if not trial.call(("priority", self.id), other is not None, slack_mm, error_mm, shooter.id, check):
             return None
         _facing(trial)
         other = other or enemies[0]
         return Finding(f"{shooter.label} must shoot {other.label} first.", (other.id,))
 
-    def _first_touched(self, shooter: Body, enemies: list[Body], way: complex, shift: complex = 0j) -> list[Body]:
-        start, width_mm = shooter.front_centre + shift, self.width_mm or shooter.frontage_mm
-        return _least([(entry_mm(enemy.shape, start, way, width_mm - 4 * EQUAL_MM), enemy) for enemy in enemies])
+    def _first_touched(
+        self, shooter: Body, enemies: dict[Body, Shape], way: complex, shift: complex = 0j
+    ) -> list[Body]:
+        start, width_mm = shooter.front_centre + shift, (self.width_mm or shooter.frontage_mm) - 4 * EQUAL_MM
+        return _least([(entry_mm(shape, start, way, width_mm), enemy) for enemy, shape in enemies.items()])
 
-    def _choice(self, trial: Trial, enemies: list[Body], shift: complex) -> list[Body]:
-        """Those that may be shot: more than one where they tie. The first enemy is the target."""
-        shooter, target = trial.shooter, enemies[0]
+    def _choice(self, trial: Trial, enemies: dict[Body, Shape], shift: complex) -> list[Body]:
+        """Those that may be shot, with the shooter shifted: more than one where they tie."""
+        shooter = trial.shooter
+        apex, front_mm = shooter.front_centre + shift, shooter.frontage_mm
         if ahead := self._first_touched(shooter, enemies, shooter.facing, shift):
             return ahead
         if self.otherwise == "first-touched":
-            aim = target.centre - shooter.front_centre - shift
+            aim = trial.target.centre + enemies[trial.target].corners[0] - trial.target.shape.corners[0] - apex
             return self._first_touched(shooter, enemies, aim / abs(aim), shift) if aim else []
-        apex, front_mm = shooter.front_centre + shift, shooter.frontage_mm
-        in_arc = [
-            e
-            for e in enemies
-            if outside_arc_mm(e.shape, apex, shooter.facing, self.half_angle_deg, front_mm) <= EQUAL_MM
-        ]
+        outside_mm = {
+            e: outside_arc_mm(s, apex, shooter.facing, self.half_angle_deg, front_mm) for e, s in enemies.items()
+        }
+        in_arc = [enemy for enemy in enemies if outside_mm[enemy] <= EQUAL_MM]
         if self.pairing and len(in_arc) > 1:
             friends = [m for m in trial.layout.models if m.is_friend_of(shooter) and m.id != shooter.id]
             taken = {e.id for friend in friends for e in self._first_touched(friend, enemies, friend.facing)}
             in_arc = [enemy for enemy in in_arc if enemy.id not in taken] or in_arc
-        moved = type(shooter.shape)(tuple(corner + shift for corner in shooter.shape.corners), shooter.shape.radius_mm)
-        return _least([(moved.gap_mm(enemy.shape), enemy) for enemy in in_arc])
+        return _least([(shooter.shape.moved(shift).gap_mm(enemies[enemy]), enemy) for enemy in in_arc])
 
 
 def _least(scored: list[tuple[float, Body]]) -> list[Body]:
@@ -227,16 +230,22 @@ class Zone(AboutTerrain, Test):
         error_mm = max(shooter.error_mm, target.error_mm) + max(piece.error_mm for piece in pieces)
         limit_mm = self.beyond_mm or 0.0
 
-        def past(shift_mm: float) -> tuple[float, Body]:
-            start, way, width_mm = shooter.front_centre, shooter.facing, self.width_mm - 4 * EQUAL_MM
+        def past(shift: complex = 0j, terrain_shift: complex = 0j) -> tuple[float, Body]:
+            """How far the target is beyond the piece that the zone meets first."""
+            start, way = shooter.front_centre + shift * shooter.facing, shooter.facing
+            width_mm = self.width_mm - 4 * EQUAL_MM
             if entry_mm(target.shape, start, way, width_mm) == math.inf and target.centre != start:
                 way = (target.centre - start) / abs(target.centre - start)
             reach_mm = entry_mm(target.shape, start, way, width_mm)
-            met = [(reach_mm - entry_mm(p.shape, start + 1j * way * shift_mm, way, width_mm), p) for p in pieces]
+            met = [(reach_mm - entry_mm(p.shape, start - terrain_shift * way, way, width_mm), p) for p in pieces]
             return max(met, key=lambda each: (each[0], each[1].id))
 
-        past_mm, piece = past(0.0)
-        aside_mm = slack_by_shifting(lambda by: past(by)[0] > limit_mm + EQUAL_MM, max(trial.enough_mm, error_mm))
+        past_mm, piece = past()
+        if (aside_mm := trial.shot.kept.get(key := (self.id, *pieces))) is None:
+            aside_mm = trial.shot.kept[key] = min(
+                slack_by_shifting(lambda by: past(by)[0] > limit_mm + EQUAL_MM, trial.enough_mm, error_mm),
+                slack_by_shifting(lambda by: past(0j, by)[0] > limit_mm + EQUAL_MM, trial.enough_mm, error_mm),
+            )
         slack_mm, check = min(aside_mm, abs(past_mm - limit_mm)), f"lay {shooter.id}'s zone against {piece.id}"
         if not trial.call(("zone", self.id), past_mm > limit_mm + EQUAL_MM, slack_mm, error_mm, piece.id, check):
             return None

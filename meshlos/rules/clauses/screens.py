@@ -12,9 +12,10 @@ from meshlos.geometry.shapes import Shape, place
 from meshlos.geometry.views import clearances_mm
 from meshlos.rules.bodies import Body
 from meshlos.rules.clauses.base import AboutTerrain, Clause, Side, Stage, is_on_side
+from meshlos.rules.doubt import slack_by_shifting
 from meshlos.rules.sighting import Sighting
 from meshlos.rules.trial import Trial
-from meshlos.rules.values import Condition, Count, Length, Selector, picks, spoken_measure
+from meshlos.rules.values import Condition, Count, Length, Selector, picks, spoken_length, spoken_measure
 
 Entering = Annotated[Literal["never", "centre", "part", "whole"], Folded]
 
@@ -231,21 +232,35 @@ class Gap(Clause):
         trial.sight.checks.append(self)
 
     def stop(self, trial: Trial, looker: Body, target: Body, line: Line, solid: list[Body]) -> Sighting | None:
-        if abs(line[1] - line[0]) <= EQUAL_MM:
+        start, stop = line
+        if abs(stop - start) <= EQUAL_MM or not solid:
             return None
-        beside = [(clearances_mm(line, screen.shape), screen) for screen in solid]
-        sides = [
-            min(((each[side], screen) for each, screen in beside), key=_by_clearance, default=None) for side in (0, 1)
-        ]
-        if not (sides[0] and sides[1]) or sides[0][0] + sides[1][0] == math.inf:
+        way, needed_mm = (stop - start) / abs(stop - start), self._needed_mm(trial) - 3 * EQUAL_MM
+
+        def is_narrow(longer: complex) -> bool:  # what is only just abreast of the line might not be
+            more = way * max(longer.real, -abs(stop - start) / 4)
+            return _opening(trial, (start - more, stop + more), solid)[0] < needed_mm
+
+        width_mm, left, right = _opening(trial, line, solid)
+        error_mm = max(left.error_mm, looker.error_mm) + max(right.error_mm, target.error_mm)
+        error_mm += trial.layout.scale_error * needed_mm
+        slack_mm = min(abs(width_mm - needed_mm), slack_by_shifting(is_narrow, trial.enough_mm, error_mm, (1, -1)))
+        check = f"measure the gap between {left.id} and {right.id} against {spoken_length(needed_mm)}"
+        if not trial.call(("gap", line), width_mm < needed_mm, slack_mm, error_mm, left.id, check):
             return None
-        (left_mm, left), (right_mm, right) = sides[0], sides[1]
-        if not trial.at_most(left_mm + right_mm, self._needed_mm(trial) - 4 * EQUAL_MM, left, right, "gap"):
-            return None
-        gap = spoken_measure(left_mm + right_mm)
-        text = f"The gap between {trial.described(left)} and {trial.described(right)} is {gap}."
+        text = f"The gap between {trial.described(left)} and {trial.described(right)} is {spoken_measure(width_mm)}."
         return Sighting("blocked", None, ((self.id, left), (self.id, right)), text)
 
 
-def _by_clearance(each: tuple[float, Body]) -> tuple[float, str]:
-    return each[0], each[1].id
+def _opening(trial: Trial, line: Line, solid: list[Body]) -> tuple[float, Body, Body]:
+    """Its width, and the nearest obstruction on the left and on the right."""
+    lefts, rights = [], []
+    for screen in sorted(solid, key=lambda screen: screen.id):
+        left_mm, right_mm = clearances_mm(line, screen.shape)
+        if trial.flipped and left_mm + right_mm < math.inf:  # a retrial's line may clip what it is taken to pass
+            is_left = ((screen.centre - line[0]) / (line[1] - line[0])).imag > 0
+            left_mm, right_mm = (0.0, math.inf) if is_left else (math.inf, 0.0)
+        lefts.append((left_mm, screen))
+        rights.append((right_mm, screen))
+    (left_mm, left), (right_mm, right) = (min(side, key=lambda each: each[0]) for side in (lefts, rights))
+    return left_mm + right_mm, left, right

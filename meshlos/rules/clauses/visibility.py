@@ -8,11 +8,11 @@ from shapely.affinity import translate
 from meshlos.files.records import Folded
 from meshlos.geometry.grids import Lattice
 from meshlos.geometry.lengths import EQUAL_MM
-from meshlos.geometry.shapes import Shape, coordinates, places_of
+from meshlos.geometry.shapes import Shape, coordinates, places_of, point
 from meshlos.geometry.views import hidden_share
 from meshlos.rules.bodies import Body
 from meshlos.rules.clauses.base import AboutTerrain, Test
-from meshlos.rules.doubt import TOO_CLOSE, slack_by_shifting
+from meshlos.rules.doubt import EVERY_WAY, SIDEWAYS, TOO_CLOSE, slack_by_shifting
 from meshlos.rules.eyes import Glimpse
 from meshlos.rules.facts import TRUE_SIGHT, MissingFactError, length_of
 from meshlos.rules.trial import Finding, Trial
@@ -44,7 +44,7 @@ class Fraction(AboutTerrain, Test):
         error_mm = max(trial.shooter.error_mm, trial.target.error_mm) + max(screen.error_mm for screen in screens)
         key = ("fraction", self.id, eye, target.wkb, *((screen.id, ground.area) for screen, ground in screens.items()))
         if key not in trial.shot.kept:
-            trial.shot.kept[key] = self._measure(eye, target, screens, max(trial.enough_mm, error_mm))
+            trial.shot.kept[key] = self._measure(eye, target, screens, trial.enough_mm, error_mm)
         share, slack_mm, hiding = trial.shot.kept[key]
         thing = (hiding or list(screens))[0].id
         check = f"look how much of {trial.target.id}'s {self.of} {thing} hides"
@@ -58,17 +58,32 @@ class Fraction(AboutTerrain, Test):
         return share >= self.at_least - EQUAL_SHARE if self.over is None else share > self.over + EQUAL_SHARE
 
     def _measure(
-        self, eye: complex, target: shapely.Geometry, screens: dict[Body, shapely.Geometry], most_mm: float
+        self,
+        eye: complex,
+        target: shapely.Geometry,
+        screens: dict[Body, shapely.Geometry],
+        enough_mm: float,
+        error_mm: float,
     ) -> tuple[float, float, list[Body]]:
         view = complex(*target.centroid.coords[0]) - eye
-        aside = 1j * view / abs(view) if view else 0j
+        ahead = view / abs(view) if view else 0j
 
-        def share_at(shift_mm: float) -> float:
-            shift = aside * shift_mm
+        def share_at(by: complex) -> float:
+            shift = ahead * by
             return hidden_share(eye + shift, translate(target, shift.real, shift.imag), list(screens.values()))
 
         hiding = [screen for screen, ground in screens.items() if hidden_share(eye, target, [ground]) > EQUAL_SHARE]
-        return share_at(0.0), slack_by_shifting(lambda by: self._is_enough(share_at(by)), most_mm), hiding
+        # Along the view, a shift matters only to a screen that could pass the eye or the facing.
+        ends = [shapely.points(point(eye)), target]
+        is_close = self.of == "facing" and any(
+            shapely.dwithin(ends, g, max(enough_mm, error_mm)).any() for g in screens.values()
+        )
+        ways = EVERY_WAY if is_close else SIDEWAYS
+        return (
+            share_at(0),
+            slack_by_shifting(lambda by: self._is_enough(share_at(by)), enough_mm, error_mm, ways),
+            hiding,
+        )
 
     def _facing_view(self, trial: Trial) -> tuple[complex, shapely.Geometry, dict[Body, shapely.Geometry]]:
         shooter, sight = trial.shooter, trial.sight
