@@ -26,12 +26,13 @@ class Mesh:
 
     def select(self, faces: np.ndarray) -> Self:
         """The faces picked by a mask or by indices, with only the vertices they use."""
-        kept = self.faces[faces]
+        picked = np.flatnonzero(faces) if faces.dtype == bool else faces
+        kept = self.faces.take(picked, axis=0)  # several times quicker than indexing rows with []
         used = np.zeros(len(self.vertices_mm), bool)
         used[kept] = True
-        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[kept]
-        colours = None if self.colours is None else self.colours[used]
-        return type(self)(self.vertices_mm[used], renumbered, self.unseen[faces], colours)
+        renumbered = (np.cumsum(used, dtype=np.int32) - 1).take(kept)
+        colours = None if self.colours is None else self.colours.compress(used, axis=0)
+        return type(self)(self.vertices_mm.compress(used, axis=0), renumbered, self.unseen[picked], colours)
 
 
 def join(meshes: Sequence[Mesh]) -> Mesh:
