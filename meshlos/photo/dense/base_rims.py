@@ -20,7 +20,7 @@ BEST_VIEWS, LEAST_VIEWS = 6, 3
 REACH_MM = 4.0  # how far from the surface's own answer the centre may be
 LARGEST_MM = 66.0
 AGREEING_MM = 1.2
-SIZE_SIGMA_MM, OVERRULED_MM = 0.5, 2.5
+SIZE_SIGMA_MM, LARGE_CHANGE_MM = 0.5, 2.5
 RING = np.exp(2j * np.pi * np.arange(24) / 24)
 
 
@@ -82,13 +82,14 @@ def _with_circles(scene: Scene, circles: Mapping[str, np.ndarray]) -> Scene:
 
 
 def _on_circle(model: Model, circle: np.ndarray) -> Model:
-    """A painted ring can pass for a rim, so the photos overrule the surface by much only where it was in doubt."""
+    """The photos settle doubts about the size. But a painted ring can pass for a rim, so a large change is noted."""
     size_mm, was_mm = _standard_mm(float(circle[2])), model.base.diameter_mm or 0.0
-    others = tuple(doubt for doubt in model.doubts if not ("base" in doubt and "size" in doubt))
-    model = model.but(position_mm=as_points([circle[:2]])[0])
-    if others == model.doubts and abs(size_mm - was_mm) > OVERRULED_MM:
-        return model.but(doubts=(*others, f"Its rim looks {size_mm:g} mm across in the photos. Check the base's size."))
-    return model.but(base=Base(diameter_mm=size_mm), doubts=others if size_mm in ROUND_MM else model.doubts)
+    doubts = tuple(doubt for doubt in model.doubts if not ("base" in doubt and "size" in doubt))
+    if size_mm not in ROUND_MM:
+        doubts += ("Its base is not a standard size, so it is given as its rim measures in the photos.",)
+    elif doubts == model.doubts and abs(size_mm - was_mm) > LARGE_CHANGE_MM:
+        doubts += (f"Its rim is {size_mm:g} mm across in the photos, but its shape suggests {was_mm:g} mm. Check it.",)
+    return model.but(position_mm=as_points([circle[:2]])[0], base=Base(diameter_mm=size_mm), doubts=doubts)
 
 
 def _standard_mm(measured_mm: float) -> float:

@@ -84,6 +84,8 @@ def find_bow(frames: list[Frame], pairs: list[tuple[int, int]], size_mm: tuple[f
         trust = 1 / (1 + ((heights_mm - fitted_mm) / spread_mm) ** 2) ** 2
         weights = np.linalg.solve((terms.T * trust) @ terms + 0.1 * np.eye(len(POWERS)), (terms.T * trust) @ heights_mm)
         fitted_mm = terms @ weights
+    if np.median(np.abs(heights_mm - fitted_mm)) > np.median(np.abs(heights_mm)) / 2:
+        return None  # the heights scatter, as they do along the edges of shadows
     most_mm = float(np.abs(fitted_mm[trust > 0.3]).max(initial=0))
     return Bow(weights, size_mm, most_mm) if most_mm > NOTABLE_MM else None
 
