@@ -13,6 +13,7 @@ from meshlos.report.csv import shots_csv
 from meshlos.report.documents import shots_document
 from meshlos.report.text import compare_text
 from meshlos.scene import Scene, load
+from meshlos.scene.storage import scene_file
 
 PEEK_BYTES = 1 << 16
 
@@ -45,7 +46,7 @@ def command(scene: Path, as_json: bool, csv: Path | None, report: Path | None, *
 
 def _is_scan(path: Path) -> bool:
     """By content: a scene is a JSON object, and so is a glTF file, which has keys of its own."""
-    if not path.is_file():
+    if scene_file(path) != path or not path.is_file():
         return False
     check_readable(path, limit_bytes=1 << 62)
     with path.open("rb") as stream:

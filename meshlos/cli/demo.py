@@ -9,10 +9,12 @@ from meshlos.cli.new_scene import force_option, protect_corrections, write_new_s
 from meshlos.cli.question import write_report
 from meshlos.comparison.bench import Bench
 from meshlos.comparison.maps import sight_map
-from meshlos.errors import MeshlosError
+from meshlos.errors import InputError
 from meshlos.progress import part_of
 from meshlos.report.text import compare_text
 from meshlos.rules import load_rules
+from meshlos.scene import load
+from meshlos.scene.storage import scene_file
 
 GAMES = ("mcp", "firefight")
 VOXEL_MM = 1.5
@@ -29,13 +31,11 @@ def command(output: Path, force: bool) -> None:
 
     protect_corrections(output, force=force)
     file = output / "scan.glb"
+    if not force:
+        _protect_real_work(output, file)
     with progress_bar() as progress:
         progress("simulating a scan", 0)
-        try:
-            output.mkdir(parents=True, exist_ok=True)
-            scan_of(demo_table(), voxel_mm=VOXEL_MM).write(file)
-        except OSError as error:
-            raise MeshlosError(f"{file}: cannot be written ({error.strerror}). Choose another -o.") from error
+        scan_of(demo_table(), voxel_mm=VOXEL_MM).write(file)
         scene = scan(file, progress=part_of(progress, 0.3, 0.8))
         bench = Bench(scene, [load_rules(game) for game in GAMES])
         shots = bench.all_shots(part_of(progress, 0.8, 0.85))
@@ -46,3 +46,24 @@ def command(output: Path, force: bool) -> None:
     click.echo(f"\n{compare_text(scene, shots, bench.systems)}\n")
     write_report(output / "report.html", bench, shots, maps=[one_map])
     click.echo(f"Open that in a browser, or try: meshlos serve {output}")
+
+
+def _protect_real_work(output: Path, scan_file: Path) -> None:
+    """The demo replaces an earlier demo, and never a player's own scan or the scene made from one."""
+    scene = scene_file(output)
+    if scene.exists() and not ((capture := load(scene).capture) and capture.simulated):
+        real = scene
+    elif scan_file.exists() and not _is_simulated(scan_file):
+        real = scan_file
+    else:
+        return
+    raise InputError(f"{real}: is not from an earlier demo. Choose another -o, or replace it with --force.")
+
+
+def _is_simulated(scan_file: Path) -> bool:
+    from meshlos.scanning.formats import read_scan
+
+    try:
+        return read_scan(scan_file).simulated
+    except InputError:
+        return False

@@ -9,7 +9,7 @@ from meshlos.cli.console import print_json, progress_bar
 from meshlos.cli.question import json_option, open_bench, question_options, report_option, require_names, write_report
 from meshlos.comparison.maps import DEFAULT_CELL_MM, sight_map, with_figure_at
 from meshlos.errors import InputError
-from meshlos.files.disk import write_atomically
+from meshlos.files.disk import check_writable, write_atomically
 from meshlos.geometry.lengths import parse_length_mm
 from meshlos.progress import part_of
 from meshlos.report.documents import map_document
@@ -43,6 +43,11 @@ def command(
     FROM is a model, a unit, or a place such as 200,340 (mm) for a standard figure. With several --rules, the JSON
     holds the first game's map with the others under "other_maps", and each further picture has its game in its name.
     """
+    if picture:
+        from meshlos.report.pictures import map_picture, picture_format
+
+        form = picture_format(picture)
+        check_writable(picture)
     cell_mm = parse_length_mm(cell, "mm")
     table, party = with_figure_at(load(scene), shooter)
     if not table.models:
@@ -64,9 +69,6 @@ def command(
             for k, system in enumerate(bench.systems)
         ]
     if picture:
-        from meshlos.report.pictures import map_picture, picture_format
-
-        form = picture_format(picture)
         for k, found in enumerate(maps):
             file = picture.with_name(f"{picture.stem}-{found.rules}{picture.suffix}") if k else picture
             write_atomically(file, map_picture(bench.scene, found, bench.systems, form))

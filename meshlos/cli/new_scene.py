@@ -6,7 +6,7 @@ import click
 
 from meshlos.cli.console import warn
 from meshlos.errors import InputError
-from meshlos.files.disk import write_atomically
+from meshlos.files.disk import check_writable, write_atomically
 from meshlos.scene import Scene, load, save
 from meshlos.scene.storage import is_corrected, scene_file
 
@@ -20,9 +20,10 @@ force_option = click.option("--force", is_flag=True, help="Replace a scene in DI
 
 def protect_corrections(output: Path, *, force: bool, onto: Path | None = None) -> None:
     """Call before the long work. Laying a capture onto the same scene keeps its corrections, so that is allowed."""
+    file = scene_file(output)
     if output.exists() and not output.is_dir():
         raise InputError(f"{output}: is a file. Give -o a folder.")
-    file = scene_file(output)
+    check_writable(file)
     if force or not file.exists() or (onto and scene_file(onto).resolve() == file.resolve()):
         return
     try:

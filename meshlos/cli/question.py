@@ -1,6 +1,6 @@
 """What `check`, `compare`, `map` and `audit` share: their options, and the bench that those describe."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
@@ -11,13 +11,33 @@ from meshlos.comparison.bench import Bench
 from meshlos.comparison.findings import Audit, SightMap
 from meshlos.comparison.question import bench_for, sight_options
 from meshlos.comparison.shots import Shot
+from meshlos.comparison.slips import likely_slips
 from meshlos.errors import InputError
-from meshlos.files.disk import write_atomically
+from meshlos.files.disk import check_writable, write_atomically
 from meshlos.scene import Scene
 
+
+def _export_option(flag: str, endings: tuple[str, ...], help: str) -> Callable[[F], F]:
+    """A file to write, checked before the long work. A slip must not replace a scene, a scan or a rule file."""
+
+    def checked(context: click.Context, option: click.Parameter, file: Path | None) -> Path | None:
+        if file is None:
+            return None
+        if str(file) == "-":
+            raise InputError(f"{flag} writes a file, not standard output. Give a name such as out{endings[0]}.")
+        check_writable(file)
+        if file.suffix and file.suffix.lower() not in endings and file.is_file() and file.stat().st_size:
+            raise InputError(
+                f"{file}: is another sort of file, which {flag} would replace. End the name in {endings[0]}."
+            )
+        return file.resolve() if file.is_symlink() else file
+
+    return click.option(flag, type=Path, metavar="FILE", callback=checked, help=help)
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-csv_option = click.option("--csv", type=Path, metavar="FILE", help="Write a table for a spreadsheet.")
-report_option = click.option("--report", type=Path, metavar="FILE", help="Write one HTML page that works offline.")
+csv_option = _export_option("--csv", (".csv", ".txt"), "Write a table for a spreadsheet.")
+report_option = _export_option("--report", (".html", ".htm"), "Write one HTML page that works offline.")
 _SIGHT_OPTIONS = (
     click.option("--what-if", multiple=True, metavar="ID=LEVEL", help="Try another Height or Size, such as T3=2."),
     click.option(
@@ -50,6 +70,8 @@ def open_bench(
     options = sight_options(sight, body_only, _share(min_visible))
     systems, stated = chosen_rules(rule_names, settings, facts, scene)
     for line in scene.capture.warnings if scene.capture and as_json else ():  # the text answers carry these
+        warn(line)
+    for line in likely_slips(scene):
         warn(line)
     return bench_for(scene, systems, options, stated, dict(map(_level, what_if)))
 

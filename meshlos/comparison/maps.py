@@ -1,6 +1,7 @@
 """One model against a figure at every place where that figure can stand."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from meshlos.comparison.figures import STANDARD_FIGURE, stood_at, unused_id
 from meshlos.comparison.findings import OUTCOMES, SightMap
 from meshlos.errors import InputError
 from meshlos.progress import Progress, quiet
-from meshlos.rules import RuleSystem
+from meshlos.rules import RuleSystem, Ruling
 from meshlos.scene import Model, Scene
 from meshlos.scene.footing import landings, standing_places
 
@@ -61,24 +62,31 @@ def sight_map(
     between = (figure.id, judged) if reverse else (judged, figure.id)
     facing = others[0].position_mm if reverse else None
 
+    def rule(placed: Model) -> Ruling:
+        return referee.for_scene(scene.but(models=(*scene.models, placed))).rule(*between, margins=False)
+
     places_mm = _places_mm(scene, figure, cell_mm)
     outcomes, seen = np.empty(len(places_mm), np.uint8), np.empty(len(places_mm), bool)
     for first in range(0, len(places_mm), PLACES_PER_STEP):
         progress("mapping the table", first / len(places_mm))
         figures = [stood_at(figure, place, facing) for place in places_mm[first : first + PLACES_PER_STEP].tolist()]
         pairs = [(placed, other) if reverse else (other, placed) for placed in figures for other in others]
-        sights = iter(bench.sightlines.look_all(pairs, replace(bench.options, margins=False)))
-        for k, placed in enumerate(figures, first):
+        with ThreadPoolExecutor(1) as beside:  # rulings need the interpreter, and rays mostly do not
+            rays = beside.submit(bench.sightlines.look_all, pairs, replace(bench.options, margins=False))
+            rulings = bench.eyes.rule_all(rule, figures, margins=False)
+        sights = iter(rays.result())
+        for k, ruling in enumerate(rulings, first):
             mine = [next(sights) for _ in others]
             sight, _ = unit_sight([[one] for one in mine] if reverse else [mine])
-            ruling = referee.for_scene(scene.but(models=(*scene.models, placed))).rule(*between, margins=False)
             outcomes[k], seen[k] = OUTCOMES.index(outcome_of(sight, ruling)), sight.seen
     return SightMap(system.id, party, reverse, cell_mm, places_mm, outcomes, seen)
 
 
 def _places_mm(scene: Scene, figure: Model, cell_mm: float) -> np.ndarray:
     width_mm, depth_mm = scene.table.size_mm
-    if not cell_mm > 0 or width_mm * depth_mm / cell_mm**2 > MAX_CELLS:
+    if not cell_mm > 0:
+        raise InputError(f"a map's cells cannot be {cell_mm:g} mm wide. Give a step such as {DEFAULT_CELL_MM:g} mm.")
+    if width_mm * depth_mm / cell_mm**2 > MAX_CELLS:
         raise InputError(f"cells of {cell_mm:g} mm are past the limit of {MAX_CELLS:,} to a map. Use larger ones.")
     x_mm, y_mm = np.meshgrid(np.arange(cell_mm / 2, width_mm, cell_mm), np.arange(cell_mm / 2, depth_mm, cell_mm))
     cells_mm = np.c_[x_mm.ravel(), y_mm.ravel()]

@@ -1,10 +1,13 @@
 """Bounded reads and all-or-nothing writes."""
 
+import errno
 import os
 import secrets
 from pathlib import Path
 
 from meshlos.errors import InputError, MeshlosError
+
+DRAFT_NAME_LETTERS = 50  # leaves room for the draft's ending in any name that is itself legal
 
 
 def read_bytes(path: Path, *, limit_bytes: int) -> bytes:
@@ -33,9 +36,21 @@ def check_readable(path: Path, *, limit_bytes: int) -> None:
         )
 
 
+def check_writable(path: Path) -> None:
+    """Refuse a place where a file cannot go, or where the rename would replace a pipe or device."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: is a folder or device, not a file. Name the file to write.")
+        if file := next((parent for parent in path.parents if parent.is_file()), None):
+            raise InputError(f"{path}: cannot be written, since {file} is a file. Choose another folder.")
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """After a crash or a full disk, the path holds either the old content or the new."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    check_writable(path)
+    draft = path.with_name(f".{path.name[:DRAFT_NAME_LETTERS]}.{secrets.token_hex(4)}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -47,6 +62,9 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise MeshlosError(
-            f"{path}: cannot be written ({error.strerror}). Free some space or choose another place."
-        ) from error
+        raise _unwritable(path, error) from error
+
+
+def _unwritable(path: Path, error: OSError) -> MeshlosError:
+    remedy = "Free some space or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Choose"
+    return MeshlosError(f"{path}: cannot be written ({error.strerror}). {remedy} another place.")

@@ -57,6 +57,8 @@ def _explain(error: ValidationError, data: Any) -> str:
         what = "is missing. Add it."
     elif fault["type"] == "literal_error" and (choices := re.findall(r"'([^']*)'", fault["ctx"]["expected"])):
         what = f"{_brief(given)} is not known. {suggestion(str(given), choices)}"
+        if what.endswith("?"):  # the nearest spelling may mean something else, as 'crest' does for 'forest'
+            what += f" {suggestion('', choices)}"
     elif fault["type"] in ("model_type", "model_attributes_type", "dict_type"):
         what = f"should be an object of keys and values, not {_brief(given)}."
     else:

@@ -15,6 +15,7 @@ from meshlos.scene.assets import MAX_ASSET_BYTES, asset_name, store
 from meshlos.scene.table import FORMAT_VERSION, Scene
 
 SCENE_FILE = "scene.json"
+SCAN_ENDINGS = {".glb", ".obj", ".ply", ".stl", ".usdz", ".usdc", ".las", ".laz", ".pcd", ".xyz", ".zip"}
 ALWAYS_WRITTEN = {"version", "terrain", "models", "kind", "shape", "elevation_mm", "origin_mm"}
 
 WRITTEN_FIRST = ("id", "name", "kind", "position_mm", "base", "footprint_mm")  # of a thing, for whoever reads the file
@@ -23,14 +24,19 @@ WRITTEN_FIRST = ("id", "name", "kind", "position_mm", "base", "footprint_mm")  #
 def scene_file(path: str | os.PathLike[str]) -> Path:
     """The JSON file that a folder or file name stands for."""
     path = Path(path)
-    names_file = path.is_file() or (path.suffix.lower() == ".json" and not path.is_dir())
-    return path if names_file else path / SCENE_FILE
+    try:
+        names_file = path.is_file() or (path.suffix.lower() == ".json" and not path.is_dir())
+        file = path if names_file else path / SCENE_FILE
+        file.exists()  # raises in a folder that may not be entered
+    except OSError as error:
+        raise InputError(f"{path}: cannot be opened ({error.strerror}). Check the name and permissions.") from error
+    return file
 
 
 def load(path: str | os.PathLike[str]) -> Scene:
     """Open a scene from its folder or its JSON file."""
-    file = scene_file(path) if Path(path).exists() else Path(path)
-    scene = from_document(read_json(file), file)
+    file = scene_file(path)
+    scene = from_document(_read_document(file if Path(path).exists() else Path(path)), file)
     return scene.with_assets({name: _read_asset(file.parent, name) for name in sorted(scene.asset_names())})
 
 
@@ -97,6 +103,17 @@ def is_corrected(scene: Scene) -> bool:
     """Whether a person's work would be lost if this scene were replaced."""
     original = original_of(scene)
     return original is None or to_document(original) != to_document(scene.but(capture=None))
+
+
+def _read_document(file: Path) -> Any:
+    try:
+        return read_json(file)
+    except InputError as error:
+        if file.suffix.lower() not in SCAN_ENDINGS or not file.is_file():
+            raise
+        raise InputError(
+            f"{file}: is not a scene. Make one from it with `meshlos scan`, and name that folder."
+        ) from error
 
 
 def _read_asset(folder: Path, name: str) -> bytes:

@@ -80,7 +80,8 @@ class Scene(Record):
         if len(found) > 1:
             raise InputError(f"{name!r} could be {' or '.join(item.id for item in found)}. Use the id.")
         if not found:
-            raise InputError(f"there is nothing called {name!r} in the scene. {suggestion(name, self.ids)}")
+            choices = self.ids + [item.name for item in everything if item.name]
+            raise InputError(f"there is nothing called {name!r} in the scene. {suggestion(name, choices)}")
         return found[0]
 
     def model(self, name: str) -> Model:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import pytest
 from PIL import Image
 
 from meshlos import save
-from tests.builders import figure, scene_of
+from tests.builders import box, figure, scene_of
 
 
 @pytest.fixture
@@ -74,6 +75,12 @@ def test_a_table_with_no_shots_says_that_nothing_was_checked(run, tmp_path):
         (("check", "SCENE", "M1", "M5", "--rules", "soft-hard", "--what-if", "T1=2"), "has no Heights or Sizes"),
         (("check", "SCENE", "M1", "M5", "--rules", "mcp", "--picture", "shot.bmp"), "shot.bmp"),
         (("check", "SCENE", "M1", "M1", "--rules", "mcp", "--picture", "shot.png"), "looking at itself"),
+        (("check", "SCENE", "snipr", "M5", "--rules", "mcp"), "Did you mean 'sniper'?"),
+        (("check", "x" * 300, "M1", "M5", "--rules", "mcp"), "Check the name"),
+        (("compare", "x" * 300, "--rules", "mcp"), "Check the name"),
+        (("compare", "SCENE", "--rules", "mcp", "--csv", "."), "is a folder"),
+        (("compare", "SCENE", "--rules", "mcp", "--report", "-"), "not standard output"),
+        (("map", "SCENE", "M1", "--rules", "mcp", "--cell", "0"), "cannot be 0 mm wide"),
         (("map", "SCENE", "T1", "--rules", "mcp"), "T1 is terrain"),
         (("audit", "SCENE", "--rules", "mcp", "--samples", "0"), "samples"),
     ],
@@ -84,6 +91,53 @@ def test_bad_input_exits_2_with_one_message_and_no_answer(run, skirmish, tmp_pat
     assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
     assert message in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("flag", ["--csv", "--report"])
+def test_an_export_replaces_an_earlier_one_but_never_a_scene(run, tmp_path, flag):
+    scene = save(scene_of(figure("M1", 50, 50), figure("M2", 250, 50)), tmp_path)
+    before, export = scene.read_bytes(), tmp_path / f"{'x' * 245}.{'csv' if flag == '--csv' else 'html'}"
+    export.write_text("earlier")
+    assert [run("compare", scene, "--rules", "mcp", flag, file).exit_code for file in (scene, export)] == [2, 0]
+    assert scene.read_bytes() == before
+    assert b"M2" in export.read_bytes()
+
+
+def test_an_export_never_replaces_a_pipe(run, skirmish, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    assert run("compare", skirmish, "--rules", "mcp", "--csv", pipe).exit_code == 2
+    assert pipe.is_fifo()
+
+
+def test_a_scan_given_as_a_scene_is_sent_to_scan(run, tmp_path):
+    (scan := tmp_path / "table.glb").write_bytes(b"glTF\x02\0\0\0\x81")
+    assert "`meshlos scan`" in run("check", scan, "M1", "M2", "--rules", "mcp").stderr
+
+
+def test_the_demo_keeps_a_players_own_scan(run, tmp_path):
+    (scan := tmp_path / "scan.glb").write_bytes(b"mine")
+    result = run("demo", "-o", tmp_path)
+    assert (result.exit_code, scan.read_bytes()) == (2, b"mine")
+    assert "--force" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "size_mm", "warning"),
+    [
+        (figure("M2", 300, 300), (800, 600), "M2 is inside T1"),
+        (figure("M2", 900, 300), (800, 600), "M2 is off the table"),
+        (figure("M2", 600, 300, elevation_mm=-80), (800, 600), "M2 is below the table"),
+        (figure("M2", 300, 300, elevation_mm=80, eye_mm=116), (800, 600), "eye 76 mm above its top"),
+        (figure("M2", 4, 12), (44, 30), "not inches"),
+        (figure("M2", 300, 300, elevation_mm=80), (800, 600), ""),
+    ],
+)
+def test_a_likely_slip_in_a_scene_gets_a_warning_and_an_answer(run, tmp_path, model, size_mm, warning):
+    save(scene_of(box("T1", 250, 250, 350, 350, 80), figure("M1", 50, 50), model, size_mm=size_mm), tmp_path)
+    result = run("check", tmp_path, "M1", "M2", "--rules", "mcp", "--json")
+    assert len(json.loads(result.stdout)["shots"]) == 2
+    assert warning in result.stderr
+    assert len(result.stderr.splitlines()) == bool(warning)
 
 
 def test_check_imports_no_heavy_library(skirmish):

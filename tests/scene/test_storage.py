@@ -106,6 +106,7 @@ def test_case_and_stray_spaces_in_keywords_do_not_matter(tmp_path):
     ("old", "new", "message"),
     [
         ('"height_mm": 20', '"hieght_mm": 20', r"terrain\[T1\]: unknown key 'hieght_mm'. Did you mean 'height_mm'"),
+        ('"wall"', '"forest"', "Choose from wood, scrub"),
         ('"wall"', '"wal"', r"terrain\[T1\].kind: 'wal' is not known. Did you mean 'wall'"),
         ('"height_mm": 20', '"height_mm": -2', r"terrain\[T1\].height_mm: should be greater than or equal to 0"),
         ('"height_mm": 20', '"height_mm": NaN', r"height_mm: should be"),
