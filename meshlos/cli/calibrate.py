@@ -7,7 +7,7 @@ import click
 
 from meshlos.cli.console import progress_bar, warn
 from meshlos.errors import InputError
-from meshlos.files.disk import write_atomically
+from meshlos.files.disk import check_writable, write_atomically
 from meshlos.geometry.lengths import parse_length_mm
 
 paper_option = click.option(
@@ -70,6 +70,7 @@ def camera(
     if not chessboard and bool(square_size) != bool(marker_size):
         raise InputError("--square-size and --marker-size describe a board together. Give both.")
     ours, file = Board(), _output_file(output, "camera.json")
+    _protect_other_json(file)
     described = Board(
         _counts(squares) if squares else ours.squares,
         parse_length_mm(square_size) if square_size and marker_size else ours.square_mm,
@@ -101,6 +102,18 @@ def _output_file(output: Path | None, name: str) -> Path:
     if output.suffix.lower() != Path(name).suffix:
         raise InputError(f"{output}: this command writes a {Path(name).suffix} file. Give -o such a name, or a folder.")
     return output
+
+
+def _protect_other_json(file: Path) -> None:
+    """Scenes and taps end in .json too, and only an earlier profile may be replaced."""
+    from meshlos.photo.calibrate.profile import read_profile
+
+    check_writable(file)
+    if file.exists() and file.stat().st_size:
+        try:
+            read_profile(file)
+        except InputError as error:
+            raise InputError(f"{file}: is not a lens profile, and would be replaced. Choose another -o.") from error
 
 
 def _write_sheet(content: bytes, output: Path | None, name: str) -> None:

@@ -89,6 +89,13 @@ def test_too_few_photos_are_refused(run, tmp_path):
     assert not (tmp_path / "camera.json").exists()
 
 
+def test_a_profile_never_replaces_a_scene(run, tmp_path):
+    (scene := tmp_path / "scene.json").write_text(typed := '{"table": {"size_mm": [900, 600]}}')
+    result = run("calibrate", "camera", photograph(tmp_path, CHARUCO, AROUND[:1]), "-o", scene)
+    assert (result.exit_code, scene.read_text()) == (2, typed)
+    assert "is not a lens profile" in result.stderr
+
+
 def test_real_photos_from_one_direction_fit_as_closely_as_their_authors_lens(shared):
     found = calibrate_lens([shared / "real/photos/targets"], Board((7, 5), 40, 20, "DICT_6X6_250"))
     assert found.photos == 4
