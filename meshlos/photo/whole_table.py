@@ -17,7 +17,7 @@ from meshlos.photo.calibrate.profile import LensProfile
 from meshlos.photo.dense.area import Area, find_area, find_area_of_size, proven_places_mm
 from meshlos.photo.dense.base_rims import sharpen_bases
 from meshlos.photo.dense.bow import find_bow
-from meshlos.photo.dense.coverage import missing_views
+from meshlos.photo.dense.coverage import blind_ground, missing_views
 from meshlos.photo.dense.frames import Frame, partners
 from meshlos.photo.dense.ground import SURVEY_SHRINK, Chart, even_exposures, survey_ground
 from meshlos.photo.dense.overhead import orthophoto
@@ -91,8 +91,8 @@ def measure_table(files: list[Path], settings: Settings, progress: Progress) -> 
         raise CaptureError(NOTHING_FOUND)
     progress("Measuring the bases", 0.95)
     scene, diameters_mm = sharpen_bases(scene, depths.maps)
-    capture = scene.capture or capture
-    warnings = [*capture.warnings, *missing_views([each.camera for each in depths.maps], depths.mat, scene)]
+    capture = (scene.capture or capture).but(blind_mm=blind_ground(depths.mat, scene))
+    warnings = [*capture.warnings, *missing_views([each.camera for each in depths.maps], capture.blind_mm, scene)]
     if capture.scale_error == print_scale.UNCHECKED and (share := print_scale.suspected_print(diameters_mm)):
         capture = capture.but(scale_error=round(abs(1 - share) + print_scale.UNCHECKED, 3))
         warnings.append(

@@ -1,11 +1,12 @@
 """Where a scene came from, and what players found at the real table."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from meshlos.files.records import Record
-from meshlos.scene.fields import AssetName, Extent, Id, Number, Place, Text
+from meshlos.scene.fields import AssetName, Extent, Id, Number, Outline, Place, Text
+from meshlos.scene.things import check_outline
 
 Row = tuple[float, float, float, float]
 
@@ -37,10 +38,17 @@ class Capture(Record):
     warnings: tuple[Text, ...] = ()
     resolution_mm: Extent | None = None
     scale_error: Annotated[float, Field(ge=0, le=1)] = 0.0  # the share by which every length may be off
+    blind_mm: tuple[Outline, ...] = ()  # ground that it did not show: anything may stand there
     picture: AssetName | None = None  # the playing area from straight above, edge to edge, with +Y up
     photos: tuple[Photo, ...] = ()
     markers: tuple[Marker, ...] = ()
     original: AssetName | None = None  # the scene as measured: whatever differs from it is a correction
+
+    @model_validator(mode="after")
+    def _simple_outlines(self) -> Self:
+        for outline_mm in self.blind_mm:
+            check_outline("blind_mm", outline_mm)
+        return self
 
 
 class Finding(Record):

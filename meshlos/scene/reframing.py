@@ -30,6 +30,7 @@ def reframed(scene: Scene, motion: Alignment, table: Table) -> Scene:
         moved = refaced(moved, carried, model.facing_deg) if model.base.shape == "round" else put(moved, carried)
     assets: dict[str, bytes] = {}
     capture = scene.capture.but(
+        blind_mm=tuple(as_points(_carried(outline_mm, motion)) for outline_mm in scene.capture.blind_mm),
         photos=tuple(_photo(photo, motion) for photo in scene.capture.photos),
         markers=tuple(m.but(corners_mm=as_points(_carried(m.corners_mm, motion))) for m in scene.capture.markers),
         picture=scene.capture.picture and store(assets, _picture(scene, scene.capture.picture, motion, table), "jpg"),

@@ -27,7 +27,7 @@ def _polygon(points_mm: tuple[Point, ...]) -> shapely.Polygon:
     return shapely.Polygon(points_mm)
 
 
-def _check_outline(key: str, points_mm: tuple[Point, ...]) -> None:
+def check_outline(key: str, points_mm: tuple[Point, ...]) -> None:
     outline = _polygon(points_mm)
     if outline.convex_hull.area == 0:
         raise ValueError(f"{key} encloses no area. Give at least three corners that are not in line.")
@@ -51,7 +51,7 @@ class Base(Record):
         if self.shape == "square" and self.size_mm and self.size_mm[0] != self.size_mm[1]:
             raise ValueError("a square base has equal sides. Use the shape 'rectangle'.")
         if self.points_mm:
-            _check_outline("points_mm", self.points_mm)
+            check_outline("points_mm", self.points_mm)
         return self
 
     @property
@@ -96,7 +96,7 @@ class Piece(Thing):
 
     @model_validator(mode="after")
     def _simple_footprint(self) -> Self:
-        _check_outline("footprint_mm", self.footprint_mm)
+        check_outline("footprint_mm", self.footprint_mm)
         return self
 
     @property

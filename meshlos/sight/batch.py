@@ -57,7 +57,7 @@ class Batch:
         self._busy = busy = np.flatnonzero(near)  # the others are in the open, and need no rays
         self._views, self._back = views.take(busy), back.take(busy) if back else None
         self._gaps_mm, self._errors_mm, self._own_mm = gaps_mm[busy], errors_mm[busy], own_mm[busy]
-        self._melted = melting(scene, [pairs[shot][1] for shot in busy])
+        self._melted = melting(scene, [pairs[shot][1] for shot in busy.tolist()])
 
     def shares(self) -> tuple[np.ndarray, np.ndarray]:
         """Whether each target is seen, and its visible share, without asking how surely."""
@@ -157,7 +157,7 @@ class Batch:
                     tuple(without[shot]),
                     (start, end),
                     stops_mm.get(shot),
-                    things[firm.obstacle[shot]].id if firm.obstacle[shot] >= 0 else None,
+                    (things[firm.obstacle[shot]].id or None) if firm.obstacle[shot] >= 0 else None,
                     None if firm.certain[shot] else self._doubt(shot, seen, firm, start, end),
                     self._note(shot, evidence, share),
                     without[shot],

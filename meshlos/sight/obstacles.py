@@ -13,6 +13,8 @@ from meshlos.sight.views import Rays, Views
 
 ABOVE_TABLE_MM = 0.02  # no ray slips under a piece that stands on the table
 RUBBLE_HIGH_MM, RUBBLE_NEAR_MM = 3.0, 12.0  # the scanned ground this close round a base is not cover
+BLIND_HEIGHT_MM = 150.0  # how tall a thing on unobserved ground is taken to be, at most
+BLIND_ID = ""  # which no thing can have
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,9 @@ class Stops:
 
 class Obstacles:
     def __init__(self, scene: Scene, workshop: Workshop) -> None:
-        found = [(thing, body) for thing in scene.things if (body := workshop.body(scene, thing))]
+        found = [
+            (thing, body) for thing in (*scene.things, *_blind_zones(scene)) if (body := workshop.body(scene, thing))
+        ]
         self.things: list[Piece | Model] = [thing for thing, _ in found]
         self.bodies: list[Body] = [body for _, body in found]
         self.index = {thing.id: k for k, thing in enumerate(self.things)}
@@ -141,3 +145,12 @@ class Obstacles:
                 if a != b:
                     joined[pieces[a]].append(pieces[b])
         return joined
+
+
+def _blind_zones(scene: Scene) -> list[Piece]:
+    """Unobserved ground casts doubt on a line just as a wood with no mesh does."""
+    outlines_mm = scene.capture.blind_mm if scene.capture else ()
+    return [
+        Piece.model_construct(id=BLIND_ID, kind="zone", footprint_mm=outline_mm, height_mm=BLIND_HEIGHT_MM)
+        for outline_mm in outlines_mm
+    ]

@@ -4,6 +4,7 @@ import math
 
 from meshlos.geometry.plane import Point3
 from meshlos.scene import Model, Piece
+from meshlos.sight.obstacles import BLIND_ID
 
 
 def close_call(seen: bool, margin_mm: float | None, error_mm: float, source: str, edge: str, laser: str) -> str:
@@ -13,7 +14,10 @@ def close_call(seen: bool, margin_mm: float | None, error_mm: float, source: str
 
 
 def unknown_call(seen: bool, thing: Piece | Model, laser: str) -> str:
-    if seen and isinstance(thing, Piece):
+    if thing.id == BLIND_ID:
+        middle = thing.outline.centroid
+        why = f"the line crosses ground near ({middle.x:.0f}, {middle.y:.0f}) mm that the capture did not show"
+    elif seen and isinstance(thing, Piece):
         why = f"the line crosses {thing.label}, a {thing.kind} whose real shape is not in the scene"
     else:
         why = f"only a part of {thing.label} that was never observed is in the way, and it may be an opening"

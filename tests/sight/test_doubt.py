@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from meshlos.scene import Capture
+from meshlos.sight.answers import SightOptions
 from meshlos.sight.sightlines import Sightlines
 from tests.builders import block, box, figure, scene_of, shaped, window_wall
 
@@ -12,7 +13,7 @@ GRAZE_MM = 36 + 4 * 198 / 384  # the height at x = 398 of the line from A's eye 
 
 
 def look(scene, **options):
-    return Sightlines(scene).look(scene.model("A"), scene.model("B"), **options)
+    return Sightlines(scene).look_all([(scene.model("A"), scene.model("B"))], SightOptions(**options))[0]
 
 
 @pytest.mark.parametrize("above_mm", [-12, -4, -0.8, 0.8, 4, 12, 40])
@@ -97,6 +98,14 @@ def test_missing_data_is_not_a_window():
     assert (window.seen, window.certain) == (True, True)
     assert (hole.seen, hole.certain) == (False, False)
     assert "T1 that was never observed" in hole.doubt
+
+
+@pytest.mark.parametrize(("y_mm", "certain"), [(250, False), (400, True)])
+def test_a_line_across_ground_that_was_never_shown_is_not_certain(y_mm, certain):
+    capture = Capture(source="photos", blind_mm=[box("_", 350, y_mm, 450, y_mm + 100, 0).footprint_mm])
+    sight = look(scene_of(A, B, error_mm=1, capture=capture))
+    assert (sight.verdict, sight.certain, sight.edge_of) == ("clear", certain, None)
+    assert certain or "ground near (400, 300) mm that the capture did not show" in sight.doubt
 
 
 def test_a_hole_costs_nothing_when_observed_surface_blocks_too():

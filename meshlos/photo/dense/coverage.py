@@ -4,6 +4,7 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
+from meshlos.geometry.plane import Point, as_points
 from meshlos.photo.camera import Camera
 from meshlos.photo.dense.mat import Mat
 from meshlos.scene import Scene
@@ -17,8 +18,9 @@ NOTABLE_GROUND_MM2, NOTABLE_WALL_MM2 = 6000.0, 2500.0
 MOST_NOTES = 4
 
 
-def missing_views(cameras: list[Camera], mat: Mat, scene: Scene) -> list[str]:
-    return [*_missing_sides(cameras), *_blind_ground(mat, scene)[:MOST_NOTES], *_unseen_walls(scene)[:MOST_NOTES]]
+def missing_views(cameras: list[Camera], blind_mm: tuple[tuple[Point, ...], ...], scene: Scene) -> list[str]:
+    ground = [_blind_note(outline_mm, scene) for outline_mm in blind_mm[:MOST_NOTES]]
+    return [*_missing_sides(cameras), *ground, *_unseen_walls(scene)[:MOST_NOTES]]
 
 
 def side_name(direction: np.ndarray) -> str:
@@ -40,22 +42,26 @@ def _missing_sides(cameras: list[Camera]) -> list[str]:
     ]
 
 
-def _blind_ground(mat: Mat, scene: Scene) -> list[str]:
+def blind_ground(mat: Mat, scene: Scene) -> tuple[tuple[Point, ...], ...]:
+    """Outlines of the ground that too few photos show, largest first."""
     size_mm = np.array(scene.table.size_mm)
     places_mm = (np.moveaxis(np.indices((size_mm // CELL_MM).astype(int)), 0, 2) + 0.5) * CELL_MM
     blind = mat.is_blind(places_mm)
     for thing in scene.things:
         blind &= ~shapely.contains_xy(thing.outline.buffer(2 * CELL_MM), places_mm[..., 0], places_mm[..., 1])
     patches, count = ndimage.label(blind)
-    notes = []
-    for patch_mm in sorted((places_mm[patches == label] for label in range(1, count + 1)), key=len, reverse=True):
-        if len(patch_mm) * CELL_MM**2 > NOTABLE_GROUND_MM2:
-            x_mm, y_mm = middle_mm = patch_mm.mean(axis=0)
-            notes.append(
-                f"The ground near ({x_mm:.0f}, {y_mm:.0f}) mm, to the {side_name(middle_mm / size_mm - 0.5)} of the "
-                "top view, is in too few photos: anything that stands there is missing. Add photos of it."
-            )
-    return notes
+    cells_mm = sorted((places_mm[patches == label] for label in range(1, count + 1)), key=len, reverse=True)
+    notable_mm = [patch_mm for patch_mm in cells_mm if len(patch_mm) * CELL_MM**2 > NOTABLE_GROUND_MM2]
+    joined = [shapely.union_all(shapely.box(*(mm - CELL_MM / 2).T, *(mm + CELL_MM / 2).T)) for mm in notable_mm]
+    return tuple(as_points(patch.buffer(1).simplify(CELL_MM / 2).exterior.coords[:-1]) for patch in joined)
+
+
+def _blind_note(outline_mm: tuple[Point, ...], scene: Scene) -> str:
+    x_mm, y_mm = middle_mm = np.array(shapely.Polygon(outline_mm).centroid.coords[0])
+    return (
+        f"The ground near ({x_mm:.0f}, {y_mm:.0f}) mm, to the {side_name(middle_mm / scene.table.size_mm - 0.5)} of "
+        "the top view, is in too few photos: anything that stands there is missing. Add photos of it."
+    )
 
 
 def _unseen_walls(scene: Scene) -> list[str]:

@@ -31,7 +31,7 @@ def finished(mesh: Mesh, maps: list[DepthMap], voxel_mm: float) -> Mesh:
     mesh = mesh.with_vertices(_without_crests(mesh.vertices_mm, seen))
     for _ in range(SUPPORT_RINGS):
         seen[mesh.faces[at_corners(seen, mesh.faces).any(axis=0)]] = True
-    mesh = replace(mesh, unseen=~at_corners(seen, mesh.faces).any(axis=0), colours=colours)
+    mesh = replace(mesh, unseen=~at_corners(seen, mesh.faces).max(axis=0), colours=colours)
     whole_mm2 = np.bincount(labels, np.linalg.norm(areas, axis=1))
     real = (seen_mm2 >= np.maximum(LEAST_SEEN_MM2, LEAST_SEEN_SHARE * whole_mm2)) & (volumes_mm3 > 0)
     return mesh.select(real[labels])

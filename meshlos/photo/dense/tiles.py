@@ -19,8 +19,8 @@ class Tiles:
     def __init__(self, frame: Frame, partners: list[Frame], baseline_mm: float, wanted: np.ndarray) -> None:
         reference, (width, height) = Reference(frame.camera, baseline_mm), frame.size_px
         padded = np.pad(wanted, ((0, -height % TILE_PX), (0, -width % TILE_PX)))
-        corners = np.argwhere(padded.reshape(-1, TILE_PX, padded.shape[1] // TILE_PX, TILE_PX).any(axis=1).any(axis=2))
-        corners = np.resize(corners, (-(-len(corners) // TILES_ACROSS), TILES_ACROSS, 2)) * TILE_PX
+        tiles = np.argwhere(padded.reshape(-1, TILE_PX, padded.shape[1] // TILE_PX, TILE_PX).max(axis=1).max(axis=2))
+        corners = np.resize(tiles, (-(-len(tiles) // TILES_ACROSS), TILES_ACROSS, 2)) * TILE_PX
         within = np.arange(-MARGIN_PX, TILE_PX + MARGIN_PX)
         rows, columns = (
             grid.reshape(-1, TILES_ACROSS * len(within))

@@ -8,7 +8,7 @@ from meshlos.geometry.mesh import prism
 from meshlos.geometry.plane import turned
 from meshlos.geometry.rays import RayScene
 from meshlos.photo.camera import Camera, Lens
-from meshlos.photo.dense.coverage import missing_views
+from meshlos.photo.dense.coverage import blind_ground, missing_views
 from meshlos.photo.dense.depth_map import DepthMap, as_steps, cross_check
 from meshlos.photo.dense.frames import Frame
 from meshlos.photo.dense.mat import Mat
@@ -70,14 +70,16 @@ def test_a_wall_that_no_photo_faced_is_unseen_and_its_side_is_named():
     walls = (abs(y - 150) < 25) & (z > 5) & (z < 30)
     assert mesh.unseen[walls & (x < 150)].all()
     assert not mesh.unseen[walls & (x > 150)].any()
-    notes = missing_views([each.camera for each in depths.maps], depths.mat, SCENE)
+    notes = missing_views([each.camera for each in depths.maps], (), SCENE)
     assert "No photo was taken from the left of the top view" in notes[0]
 
 
 def test_ground_that_cannot_be_matched_is_reported_and_is_not_terrain():
     depths = depths_of(unknown=lambda x, y, z: (x > 205) & (y > 205))
     assert build_surface(depths, SIZE, 0.1, 0.0).mesh.vertices_mm[:, :2].max() < 190
-    (note,) = missing_views([each.camera for each in depths.maps], depths.mat, SCENE)
+    blind_mm = blind_ground(depths.mat, SCENE)
+    assert np.min(blind_mm[0], axis=0) == pytest.approx((205, 205), abs=12)
+    (note,) = missing_views([each.camera for each in depths.maps], blind_mm, SCENE)
     assert "top right" in note
 
 
