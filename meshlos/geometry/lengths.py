@@ -6,6 +6,7 @@ from meshlos.errors import InputError
 
 EQUAL_MM = 1e-6  # lengths this close are the same length
 MARGIN_CAP_MM = 25.0  # a call that survives this much is not close
+TABLE_SIDES_MM = (100.0, 10_000.0)
 INCH_MM = 25.4
 UNIT_MM = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": INCH_MM, "ft": 12 * INCH_MM}
 
@@ -38,6 +39,14 @@ def parse_size_mm(text: str) -> tuple[float, float]:
     if width == 0 or depth == 0:
         raise InputError(f"{text!r} has a side of zero. Give both sides, such as 44x30in.")
     return width * UNIT_MM[width_unit or unit], depth * UNIT_MM[unit]
+
+
+def table_size_mm(table: str | tuple[float, float]) -> tuple[float, float]:
+    """A playing area's size, as text or as two lengths in millimetres."""
+    size_mm = parse_size_mm(table) if isinstance(table, str) else tuple(table)
+    if len(size_mm) != 2 or not all(TABLE_SIDES_MM[0] <= side_mm <= TABLE_SIDES_MM[1] for side_mm in size_mm):
+        raise InputError(f"{table!r} is not the size of a table. Give two sides of 10 cm to 10 m, such as 44x30in.")
+    return float(size_mm[0]), float(size_mm[1])
 
 
 def _split(part: str, whole: str) -> tuple[float, str | None]:

@@ -12,7 +12,7 @@ from meshlos.errors import CaptureError, InputError
 from meshlos.photo.adjustment import LENS_TERMS, POSE_TERMS, Problem, placed
 from meshlos.photo.camera import Camera, Lens, turned_pixels
 from meshlos.photo.first_guess import FOCALS_TO_TRY, guess_lens, lay_out, poses, square
-from meshlos.photo.images import PhotoFile
+from meshlos.photo.images import PhotoFile, sensor_turns
 from meshlos.photo.markers import DEFAULT_SIZE_MM, Sighting
 
 # One standard deviation of what is believed beforehand. For a lens: its focal length and its centre, as shares of the
@@ -50,9 +50,7 @@ class View:
 
     @property
     def turns(self) -> int:
-        """Quarter turns from a landscape sensor. A portrait photo without tags is taken to be held as most are."""
-        portrait = self.size_px[1] > self.size_px[0]
-        return self.quarter_turns + (portrait != bool(self.quarter_turns % 2))
+        return sensor_turns(self.size_px, self.quarter_turns)
 
     @property
     def optics(self) -> tuple[tuple[int, int], str]:

@@ -120,7 +120,7 @@ class Camera:
         """Whether each point falls inside the picture, hidden or not."""
         local, size = self.local(points_mm), np.array(self.lens.size_px)
         # Far outside the picture the distortion polynomial folds back into it.
-        widest = 1.1 * np.abs(self.lens.slopes([(0, 0), size])).max(axis=0)
+        widest = 1.1 * np.abs(self.lens.slopes(np.outer([0, 1], size))).max(axis=0)
         ahead = (np.abs(local[..., :2]) < widest * local[..., 2:]).all(axis=-1)
         pixels = self.project(points_mm)
         return ahead & ((pixels >= margin_px) & (pixels <= size - 1 - margin_px)).all(axis=-1)

@@ -109,6 +109,11 @@ def list_photos(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return list(found.values())
 
 
+def sensor_turns(size_px: tuple[int, int], quarter_turns: int) -> int:
+    """Clockwise quarter turns from a landscape sensor. An untagged portrait is taken to be held as most are."""
+    return quarter_turns + ((size_px[1] > size_px[0]) != bool(quarter_turns % 2))
+
+
 def rescaled_px(points_px: ArrayLike, from_size_px: tuple[float, float], to_size_px: tuple[float, float]) -> np.ndarray:
     """(..., 2) pixels of one copy of a photo, in a copy of another size."""
     return (np.asarray(points_px, float) + 0.5) * np.divide(to_size_px, from_size_px) - 0.5

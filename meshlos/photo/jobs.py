@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from meshlos.errors import InputError
-from meshlos.geometry.lengths import parse_length_mm, parse_size_mm
+from meshlos.geometry.lengths import parse_length_mm, table_size_mm
 from meshlos.progress import Progress, quiet
 from meshlos.scene import Scene
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 FileName = str | os.PathLike[str]
 MARKER_SIDES_MM = (10.0, 500.0)
-TABLE_SIDES_MM = (100.0, 10_000.0)
 
 
 def photos(
@@ -50,7 +49,7 @@ def photos(
     marker_mm = printed_size_mm(marker_mm, None if check_bar is None else _length_mm(check_bar))
     family = dictionary_name(DEFAULT_DICTIONARY if marker_dict is None else marker_dict)
     profile = None if camera is None else read_profile(camera)
-    table_mm = None if table is None else _table_mm(table)
+    table_mm = None if table is None else table_size_mm(table)
     tapped = taps if taps is None or isinstance(taps, Taps) else read_taps(taps)
     files = list_photos([paths] if isinstance(paths, str | os.PathLike) else paths)
 
@@ -84,10 +83,3 @@ def photos(
 
 def _length_mm(length: str | float) -> float:
     return parse_length_mm(length) if isinstance(length, str) else float(length)
-
-
-def _table_mm(table: str | tuple[float, float]) -> tuple[float, float]:
-    size_mm = parse_size_mm(table) if isinstance(table, str) else tuple(table)
-    if len(size_mm) != 2 or not all(TABLE_SIDES_MM[0] <= side_mm <= TABLE_SIDES_MM[1] for side_mm in size_mm):
-        raise InputError(f"{table!r} is not the size of a table. Give two sides of 10 cm to 10 m, such as 44x30in.")
-    return float(size_mm[0]), float(size_mm[1])

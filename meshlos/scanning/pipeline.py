@@ -10,7 +10,7 @@ import numpy as np
 from meshlos.detect import Detection, detect_in_detail
 from meshlos.detect.catalogue import ROUND_MM
 from meshlos.errors import CaptureError, InputError, suggestion
-from meshlos.geometry.lengths import UNIT_MM, parse_size_mm
+from meshlos.geometry.lengths import UNIT_MM, table_size_mm
 from meshlos.progress import Progress, part_of, quiet
 from meshlos.scanning.formats import read_scan
 from meshlos.scanning.levelling import Levelled, level
@@ -20,7 +20,6 @@ from meshlos.scene import Scene
 from meshlos.scene.storage import as_measured
 
 AXES = ("x", "y", "z")
-TABLE_SIDES_MM = (100.0, 10_000.0)
 
 
 def scan(
@@ -65,7 +64,7 @@ def level_file(
     """The first half of `scan`: the levelled surface, and what was assumed to get it."""
     path = Path(path)
     hints = Hints(
-        table_mm=None if table is None else _table_mm(table),
+        table_mm=None if table is None else table_size_mm(table),
         unit_mm=None if units is None else UNIT_MM[_one_of(units, tuple(UNIT_NAMES), "unit")],
         axis=None if up is None else np.eye(3)[AXES.index(_one_of(up, AXES, "axis"))],
     )
@@ -95,13 +94,6 @@ def _with_scale_checked(found: Detection) -> Scene:
     return scene.but(
         capture=capture.but(scale_error=max(capture.scale_error, error), warnings=(*capture.warnings, warning))
     )
-
-
-def _table_mm(table: str | tuple[float, float]) -> tuple[float, float]:
-    size_mm = parse_size_mm(table) if isinstance(table, str) else tuple(table)
-    if len(size_mm) != 2 or not all(TABLE_SIDES_MM[0] <= side_mm <= TABLE_SIDES_MM[1] for side_mm in size_mm):
-        raise InputError(f"{table!r} is not the size of a table. Give two sides of 10 cm to 10 m, such as 44x30in.")
-    return float(size_mm[0]), float(size_mm[1])
 
 
 def _one_of(word: str, choices: tuple[str, ...], noun: str) -> str:

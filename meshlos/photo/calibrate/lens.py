@@ -10,10 +10,10 @@ import numpy as np
 
 from meshlos.errors import CaptureError
 from meshlos.photo.calibrate.board import Board
-from meshlos.photo.calibrate.profile import LensProfile, sensor_turns
+from meshlos.photo.calibrate.profile import LensProfile
 from meshlos.photo.camera import Lens, turned_pixels
 from meshlos.photo.first_guess import FOCALS_TO_TRY, poses
-from meshlos.photo.images import PhotoFile, list_photos, open_photo, rescaled_px
+from meshlos.photo.images import PhotoFile, list_photos, open_photo, rescaled_px, sensor_turns
 from meshlos.progress import Progress, quiet
 
 WORKING_SIDE_PX = 2016
@@ -93,7 +93,7 @@ def _shot(photo: PhotoFile, board: Board) -> _Shot | None:
     if (found := board.corners(grey)) is None:
         return None
     upright_px = rescaled_px(found[1], (grey.shape[1], grey.shape[0]), photo.size_px)
-    sensor_px = turned_pixels(upright_px, photo.size_px, -sensor_turns(photo))
+    sensor_px = turned_pixels(upright_px, photo.size_px, -sensor_turns(photo.size_px, photo.quarter_turns))
     return _Shot(photo, found[0].astype(np.float32), sensor_px.astype(np.float32))
 
 

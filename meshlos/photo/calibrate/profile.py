@@ -14,7 +14,7 @@ from meshlos.files.disk import write_atomically
 from meshlos.files.records import Record, parse
 from meshlos.files.text import read_json, read_text
 from meshlos.photo.camera import NO_DISTORTION, Lens
-from meshlos.photo.images import PLAUSIBLE_FOCAL, PhotoFile
+from meshlos.photo.images import PLAUSIBLE_FOCAL, PhotoFile, sensor_turns
 from meshlos.scene.fields import Extent, Length, NotAFlag, Number, Text
 
 PROFILE_VERSION = 1
@@ -57,7 +57,7 @@ class LensProfile(Record):
 
     def lens_for(self, photo: PhotoFile) -> Lens:
         """The lens of an upright photo from the same camera, at whatever size and whichever way up it was taken."""
-        lens = self.lens.turned(sensor_turns(photo))
+        lens = self.lens.turned(sensor_turns(photo.size_px, photo.quarter_turns))
         if not math.isclose(lens.size_px[0] / lens.size_px[1], photo.size_px[0] / photo.size_px[1], rel_tol=0.01):
             raise InputError(
                 f"{photo.name}: is not the shape of the photos that the lens profile was made from "
@@ -70,11 +70,6 @@ class LensProfile(Record):
                 f"({photo.lens or 'by its tags'}). Calibrate that one, or leave out --camera."
             )
         return lens
-
-
-def sensor_turns(photo: PhotoFile) -> int:
-    """Clockwise quarter turns from a landscape sensor. An untagged portrait is taken to be held as most are."""
-    return photo.quarter_turns + ((photo.size_px[1] > photo.size_px[0]) != bool(photo.quarter_turns % 2))
 
 
 def read_profile(path: str | os.PathLike[str]) -> LensProfile:
