@@ -1,5 +1,6 @@
 """The command line: arguments become calls. Each command is imported only when it runs."""
 
+import gc
 import importlib
 import io
 import os
@@ -25,9 +26,6 @@ COMMANDS = (
 )
 BAD_INPUT = 2
 
-# Our matrices are small and our own threads use the cores, which OpenBLAS's would only spin on. Read when numpy loads.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -52,3 +50,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a name must not crash an old Windows console
+
+
+def run() -> None:
+    """The program. These settings hold for a whole process, so the library leaves them alone."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our own threads use the cores, which its would spin on
+    gc.set_threshold(100_000)  # answers are many small records that all stay alive
+    sys.setswitchinterval(0.0001)  # threads that cast rays need the interpreter often, and only briefly
+    main()

@@ -59,7 +59,8 @@ def audit(
     pairs = _draw_pairs(scene, stand_in, samples, np.random.default_rng(seed))
     sights = bench.sightlines.look_all(pairs, options)
     progress(f"applying {system.id}", 0.1)
-    drawn = [_Sample(pair, sight, _rule(referee, scene, pair)) for pair, sight in zip(pairs, sights, strict=True)]
+    rulings = bench.eyes.rule_all(lambda pair: _rule(referee, scene, pair), pairs, margins=False)
+    drawn = [_Sample(*parts) for parts in zip(pairs, sights, rulings, strict=True)]
     ruled = [sample for sample in drawn if sample.ruling.verdict not in NO_RULING]
     if not ruled:
         raise InputError(f"{system.id} gave no ruling on any sampled shot: {drawn[0].ruling.reason}")

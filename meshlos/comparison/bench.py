@@ -1,6 +1,7 @@
 """One scene under one or more games: every question about shots starts here."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import permutations, product
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import shapely
 
 from meshlos.comparison.agreement import disagreement_of, unit_sight
+from meshlos.comparison.bulk import BulkEyes
 from meshlos.comparison.causes import find_causes
 from meshlos.comparison.experiments import Dispute, Experiments
 from meshlos.comparison.players import with_finding
@@ -16,7 +18,7 @@ from meshlos.comparison.shots import Call, Shot
 from meshlos.errors import InputError
 from meshlos.geometry.lengths import MARGIN_CAP_MM
 from meshlos.progress import Progress, part_of, quiet
-from meshlos.rules import Referee, RuleSystem
+from meshlos.rules import Referee, RuleSystem, Ruling
 from meshlos.scene import Model, Piece, Scene, Unit
 from meshlos.sight.answers import SightOptions, TrueSight
 from meshlos.sight.sightlines import Sightlines
@@ -38,6 +40,7 @@ class Bench:
         self.facts = facts or {}
         self.sightlines = Sightlines(scene)
         self._sights: dict[Ids, TrueSight] = {}
+        self._rulings: dict[tuple[str, Ids], Ruling] = {}
 
     def for_scene(self, scene: Scene) -> "Bench":
         edited = Bench(scene, self.systems, self.options, self.facts)
@@ -45,8 +48,12 @@ class Bench:
         return edited
 
     @cached_property
+    def eyes(self) -> BulkEyes:
+        return BulkEyes(self.sightlines)
+
+    @cached_property
     def referees(self) -> dict[str, Referee]:
-        return {system.id: Referee(system, self.scene, self.sightlines, self.facts) for system in self.systems}
+        return {system.id: Referee(system, self.scene, self.eyes, self.facts) for system in self.systems}
 
     def check(self, shooter: str, target: str) -> tuple[Shot, Shot]:
         """Both ways between two models or units."""
@@ -100,10 +107,10 @@ class Bench:
     def _shots(self, asked: Sequence[Ids], progress: Progress) -> list[Shot]:
         first = next((system for system in self.systems if system.judges_units), None)
         looks = [self._looks(first, a, b) for a, b in asked]
-        self._look((pair for rows in looks for row in rows for pair in row), part_of(progress, 0, 0.5))
-        step = 0.5 / max(len(self.systems), 1)
+        self._rule_and_look(asked, [pair for rows in looks for row in rows for pair in row], part_of(progress, 0, 0.6))
+        step = 0.4 / max(len(self.systems), 1)
         calls = {
-            system.id: self._calls(system, asked, part_of(progress, 0.5 + k * step, 0.5 + (k + 1) * step))
+            system.id: self._calls(system, asked, part_of(progress, 0.6 + k * step, 0.6 + (k + 1) * step))
             for k, system in enumerate(self.systems)
         }
         shots = []
@@ -117,15 +124,29 @@ class Bench:
         lookers = self.lookers(system, shooter)
         return [[(looker, member) for looker in lookers] for member in self.members(target)]
 
-    def _look(self, wanted: Iterable[Ids], progress: Progress) -> None:
+    def _rule_and_look(self, asked: Sequence[Ids], pairs: Sequence[Ids], progress: Progress) -> None:
+        """Rulings need the interpreter and rays mostly do not, so each step does the two side by side."""
+        steps = -(-len(pairs) // PAIRS_PER_STEP)
+        with ThreadPoolExecutor(1) as beside:
+            for step in range(steps):
+                progress("casting rays and applying rules", step / steps)
+                rays = beside.submit(self._look, pairs[step * PAIRS_PER_STEP : (step + 1) * PAIRS_PER_STEP])
+                for system in self.systems:
+                    self._rule(system, asked[step * len(asked) // steps : (step + 1) * len(asked) // steps])
+                rays.result()
+
+    def _rule(self, system: RuleSystem, asked: Sequence[Ids]) -> None:
+        judged = dict.fromkeys((self.judged_as(system, a), self.judged_as(system, b)) for a, b in asked)
+        new = [between for between in judged if (system.id, between) not in self._rulings]
+        rulings = self.eyes.rule_all(lambda between: self.referees[system.id].rule(*between), new, margins=True)
+        self._rulings |= {(system.id, between): ruling for between, ruling in zip(new, rulings, strict=True)}
+
+    def _look(self, wanted: Iterable[Ids]) -> None:
         new = [ids for ids in dict.fromkeys(wanted) if ids not in self._sights]
         findings = {(finding.shooter, finding.target): finding for finding in self.scene.findings}
-        for first in range(0, len(new), PAIRS_PER_STEP):
-            progress("casting rays", first / len(new))
-            some = new[first : first + PAIRS_PER_STEP]
-            pairs = [(self._models[a], self._models[b]) for a, b in some]
-            for ids, pair, sight in zip(some, pairs, self.sightlines.look_all(pairs, self.options), strict=True):
-                self._sights[ids] = with_finding(sight, findings[ids], *pair) if ids in findings else sight
+        pairs = [(self._models[a], self._models[b]) for a, b in new]
+        for ids, pair, sight in zip(new, pairs, self.sightlines.look_all(pairs, self.options), strict=True):
+            self._sights[ids] = with_finding(sight, findings[ids], *pair) if ids in findings else sight
 
     def _together(self, rows: list[list[Ids]]) -> tuple[TrueSight, tuple[int, int]]:
         return unit_sight([[self._sights[ids] for ids in row] for row in rows])
@@ -135,18 +156,16 @@ class Bench:
         judged = [(self.judged_as(system, a), self.judged_as(system, b)) for a, b in asked]
         calls: dict[Ids, Call] = {}
         looks: dict[Ids, list[list[Ids]]] = {}
-        for ids, between in zip(asked, judged, strict=True):
+        for between in judged:
             if between[0] == between[1]:
-                calls.setdefault(between, Call(referee.rule(*ids), None, None, False, between))
+                calls.setdefault(between, Call(self._rulings[system.id, between], None, None, False, between))
             elif between not in looks:
                 looks[between] = self._looks(system, *between)
-        self._look((pair for rows in looks.values() for row in rows for pair in row), quiet)
+        self._look(pair for rows in looks.values() for row in rows for pair in row)
 
         disputes = []
-        for k, (between, rows) in enumerate(looks.items()):
-            if k % 256 == 0:
-                progress(f"applying {system.id}", 0.6 * k / len(looks))
-            ruling, (sight, _) = referee.rule(*between), self._together(rows)
+        for between, rows in looks.items():
+            ruling, (sight, _) = self._rulings[system.id, between], self._together(rows)
             if disagreement := disagreement_of(sight.seen, sight.visible, ruling.verdict):
                 pairs = [[(self._models[a], self._models[b]) for a, b in row] for row in rows]
                 disputes.append(Dispute(between, pairs, sight, ruling, disagreement))
@@ -154,7 +173,7 @@ class Bench:
                 calls[between] = Call(ruling, None, None, False, between)
 
         experiments = Experiments(self.scene, system, referee, self.sightlines, self.options, disputes)
-        for dispute, cause in zip(disputes, find_causes(experiments, part_of(progress, 0.6, 1)), strict=True):
+        for dispute, cause in zip(disputes, find_causes(experiments, progress), strict=True):
             doubtful = not (dispute.sight.certain and dispute.ruling.certain)
             calls[dispute.between] = Call(dispute.ruling, dispute.disagreement, cause, doubtful, dispute.between)
         return [calls[between] for between in judged]

@@ -1,13 +1,13 @@
 """True sight on one scene."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from meshlos.geometry.rays import Engine, core_count, on_every_core
-from meshlos.scene import Model, Scene
+from meshlos.scene import Scene
 from meshlos.sight.answers import SightOptions, TrueSight
 from meshlos.sight.batch import Batch, Pair
 from meshlos.sight.bodies import Workshop
@@ -30,20 +30,6 @@ class Sightlines:
         edited = Sightlines(scene)
         edited._workshop = self._workshop.keeping(scene)
         return edited
-
-    def look(
-        self,
-        observer: Model,
-        target: Model,
-        *,
-        any_part: bool = False,
-        body_only: bool = False,
-        min_share: float = 0.0,
-        min_patch_mm: float = 0.0,
-        ignore: Collection[str] = (),
-    ) -> TrueSight:
-        options = SightOptions(any_part, body_only, min_share, min_patch_mm, frozenset(ignore))
-        return self.look_all([(observer, target)], options)[0]
 
     def look_all(self, pairs: Sequence[Pair], options: SightOptions) -> list[TrueSight]:
         return [answer for answers in self._in_batches(pairs, options, Batch.answers) for answer in answers]

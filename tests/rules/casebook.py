@@ -20,6 +20,7 @@ from pathlib import Path
 
 import pytest
 
+from meshlos.comparison.bulk import BulkEyes
 from meshlos.rules import Referee, load_rules
 from meshlos.scene import Grid, Model, Piece, Scene
 from meshlos.scene.things import KINDS
@@ -117,7 +118,7 @@ class Case:
 
     def ruling(self, pose=None, system=None):
         system, scene = system or self.system(), self.scene(pose)
-        eyes = Sightlines(scene) if system.uses_true_sight else None
+        eyes = BulkEyes(Sightlines(scene)) if system.uses_true_sight else None
         return Referee(system, scene, eyes, self.written.get("facts")).rule(*self.written.get("shot", "AB"))
 
     def fault(self, ruling):

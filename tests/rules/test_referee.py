@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import shapely
 
+from meshlos.comparison.bulk import BulkEyes
 from meshlos.errors import InputError
 from meshlos.rules import Referee, system_ids
 from meshlos.scene import Capture, Grid, Unit
@@ -21,7 +22,7 @@ BASES = (
 
 def rule(rules, scene, shooter="A", target="B", facts=None, **more):
     system = system_of(rules)
-    eyes = Sightlines(scene) if system.uses_true_sight else None
+    eyes = BulkEyes(Sightlines(scene)) if system.uses_true_sight else None
     return Referee(system, scene, eyes, facts).rule(shooter, target, **more)
 
 

@@ -15,7 +15,11 @@ A, B = figure("A", 200, 300), figure("B", 600, 300)
 
 
 def look(scene, **options):
-    return Sightlines(scene).look(scene.model("A"), scene.model("B"), **options)
+    return Sightlines(scene).look_all([(scene.model("A"), scene.model("B"))], SightOptions(**options))[0]
+
+
+def one(lines, *pair):
+    return lines.look_all([pair], SightOptions())[0]
 
 
 def crowded(seed):
@@ -134,12 +138,12 @@ def test_any_part_finds_a_slit_that_the_eye_is_not_in_line_with():
 def test_a_moved_or_deleted_thing_leaves_no_ghost():
     scene = shaped(scene_of(A, B, box("T1", 400, 250, 405, 350, 90)), "T1", block(400, 250, 0, 405, 350, 90))
     lines = Sightlines(scene)
-    assert not lines.look(A, B).seen
+    assert not one(lines, A, B).seen
     wall = scene.terrain[0]
     moved = scene.but(terrain=(wall.but(footprint_mm=tuple((x, y + 200) for x, y in wall.footprint_mm)),))
-    assert lines.for_scene(moved).look(A, B).visible == 1
-    assert not lines.for_scene(moved).look(A.but(position_mm=(200, 500)), B.but(position_mm=(600, 500))).seen
-    assert lines.for_scene(scene.but(terrain=())).look(A, B).visible == 1
+    assert one(lines.for_scene(moved), A, B).visible == 1
+    assert not one(lines.for_scene(moved), A.but(position_mm=(200, 500)), B.but(position_mm=(600, 500))).seen
+    assert one(lines.for_scene(scene.but(terrain=())), A, B).visible == 1
 
 
 def test_a_shot_gets_the_same_answer_alone_and_in_a_batch():
@@ -147,7 +151,7 @@ def test_a_shot_gets_the_same_answer_alone_and_in_a_batch():
     lines, pairs = Sightlines(scene), list(permutations(scene.models, 2))
     together = lines.look_all(pairs, SightOptions())
     assert {sight.verdict for sight in together} == {"clear", "partial", "blocked"}
-    assert together[::4] == [lines.look(*pair) for pair in pairs[::4]]
+    assert together[::4] == [one(lines, *pair) for pair in pairs[::4]]
     assert lines.shares(pairs, SightOptions()) == [(sight.seen, sight.visible) for sight in together]
     quick = lines.look_all(pairs, SightOptions(margins=False))
     assert [(s.verdict, s.certain) for s in quick] == [(s.verdict, s.certain) for s in together]
