@@ -35,8 +35,13 @@ class _LazyRays:
 class Body:
     """A thing as an obstacle, in the table's frame."""
 
-    def __init__(self, mesh: Mesh, engine: Engine | None, haze: shapely.Polygon | None = None) -> None:
-        self.haze = haze  # the outline of a wood or the like with no mesh: it hides nothing, but casts doubt
+    def __init__(
+        self, mesh: Mesh, engine: Engine | None, filled: shapely.Polygon | None = None, *, is_haze: bool = False
+    ) -> None:
+        self.is_haze = is_haze  # a wood or the like with no mesh: it hides nothing, but casts doubt
+        # A ray that starts inside a prism may meet no face. The outline is a copy, as testing points changes it.
+        self._filled = filled and shapely.Polygon(filled.exterior.coords)
+        self._lock = threading.Lock()
         self.corners_mm = _tight_box(mesh.vertices_mm[:, :2])
         self.bottom_mm, self.top_mm = float(mesh.vertices_mm[:, 2].min()), float(mesh.vertices_mm[:, 2].max())
         self._observed = None if mesh.unseen.all() else _LazyRays(mesh, ~mesh.unseen, engine)
@@ -47,13 +52,24 @@ class Body:
         hit = self._observed.get().blocked(starts_mm, spans_mm) if self._observed else np.zeros(len(spans_mm), bool)
         if self._guessed and not surely and len(rest := np.flatnonzero(~hit)):
             hit[rest] = self._guessed.get().blocked(starts_mm.take(rest, 0), spans_mm.take(rest, 0))
-        if self.haze is not None:
-            hit |= shapely.contains_xy(self.haze, starts_mm[:, 0], starts_mm[:, 1]) & (starts_mm[:, 2] < self.top_mm)
+        hit[self._inside(starts_mm)] = True
         return hit
 
     def first_hit(self, starts_mm: np.ndarray, spans_mm: np.ndarray) -> np.ndarray:
         parts = [part.get().first_hit(starts_mm, spans_mm) for part in (self._observed, self._guessed) if part]
-        return np.minimum.reduce(parts)
+        shares = np.minimum.reduce(parts)
+        shares[self._inside(starts_mm)] = 0
+        return shares
+
+    def _inside(self, points_mm: np.ndarray) -> np.ndarray:
+        """The indices of the (n, 3) points that lie in the prism."""
+        if self._filled is None:
+            return np.zeros(0, int)
+        (x_mm, y_mm, z_mm), (west_mm, south_mm, east_mm, north_mm) = points_mm.T, self._filled.bounds
+        boxed = (west_mm < x_mm) & (x_mm < east_mm) & (south_mm < y_mm) & (y_mm < north_mm)
+        near = np.flatnonzero(boxed & (self.bottom_mm < z_mm) & (z_mm < self.top_mm))
+        with self._lock:  # a prepared outline builds its index on first use
+            return near[shapely.contains_xy(self._filled, x_mm[near], y_mm[near])]
 
 
 class Figure:
@@ -81,10 +97,12 @@ class Workshop:
     def body(self, scene: Scene, thing: Piece | Model) -> Body | None:
         if (key := body_key(thing)) not in self.bodies:
             if (mesh := solid_of(scene, thing)) is not None:
-                self.bodies[key] = Body(mesh, self.engine)
+                self.bodies[key] = Body(
+                    mesh, self.engine, thing.outline if isinstance(thing, Piece) and not thing.mesh else None
+                )
             elif isinstance(thing, Piece) and thing.kind in AREA_KINDS and thing.height_mm > 0:
                 self.bodies[key] = Body(
-                    prism(thing.outline, thing.elevation_mm, thing.top_mm), self.engine, thing.outline
+                    prism(thing.outline, thing.elevation_mm, thing.top_mm), self.engine, thing.outline, is_haze=True
                 )
             else:
                 self.bodies[key] = None

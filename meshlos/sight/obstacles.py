@@ -35,7 +35,7 @@ class Obstacles:
         self.bodies: list[Body] = [body for _, body in found]
         self.index = {thing.id: k for k, thing in enumerate(self.things)}
         self.error_mm = np.array([scene.error_of(thing) for thing in self.things])
-        self.is_haze = np.array([body.haze is not None for body in self.bodies], bool)
+        self.is_haze = np.array([body.is_haze for body in self.bodies], bool)
         self.is_scanned_piece = np.array([isinstance(t, Piece) and t.mesh is not None for t in self.things], bool)
         self.joined = self._touching()
         self._corners_mm = np.array([body.corners_mm for body in self.bodies], np.float32).reshape(-1, 4, 2)

@@ -59,6 +59,12 @@ def test_a_blocked_ray_names_the_point_where_it_stops():
     assert sight.visible_without == {"T1": 0, "T2": 0}
 
 
+def test_a_typed_piece_is_solid_all_through():
+    sight = look(scene_of(A, B, box("T1", 100, 200, 700, 400, 80, kind="hill")))
+    assert (sight.verdict, sight.blockers, sight.stop_mm) == ("blocked", ("T1",), A.eye_point_mm)
+    assert look(scene_of(A, B, box("T1", 100, 200, 700, 400, 5, elevation_mm=70))).verdict == "clear"
+
+
 def test_other_models_block_and_the_two_parties_do_not():
     assert look(scene_of(A, B)).verdict == "clear"
     scene = scene_of(A, B, figure("C", 400, 300, 60, 50))
