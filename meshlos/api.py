@@ -13,6 +13,7 @@ from meshlos.comparison.findings import Audit, SightMap
 from meshlos.comparison.question import bench_for, sight_options
 from meshlos.comparison.reactions import DEFAULT_RULES, Reactions, reactions_to
 from meshlos.comparison.shots import Shot
+from meshlos.comparison.slips import likely_slips
 from meshlos.errors import InputError, suggestion
 from meshlos.files.disk import write_atomically
 from meshlos.progress import Progress, quiet
@@ -122,7 +123,7 @@ def _bench(scene: Scene, rules: Game | Sequence[Game], options: Options) -> Benc
         load_several([os.fspath(game) for game in games], options.get("settings", {})),
         options.get("facts", {}),
     )
-    for message in (*check_facts(facts, systems), *check_names(scene, systems)):
+    for message in (*check_facts(facts, systems), *check_names(scene, systems), *likely_slips(scene)):
         warnings.warn(message, stacklevel=3)
     sight = sight_options(options.get("sight", "eye"), options.get("body_only", False), options.get("min_visible", 0))
     return bench_for(scene, systems, sight, facts, options.get("what_if", {}))

@@ -19,7 +19,9 @@ class CaptureError(InputError):
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The sentence that follows an unknown name: the nearest choice, or else the choices."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    if close := get_close_matches(word.strip().casefold(), by_folded, n=1, cutoff=0.7):
+    wanted = word.strip().casefold()
+    scrambled = [choice for choice in by_folded if sorted(choice) == sorted(wanted)]  # short words score low for that
+    if close := get_close_matches(wanted, by_folded, n=1, cutoff=0.7) or scrambled:
         return f"Did you mean {by_folded[close[0]]!r}?"
     listed = list(by_folded.values())
     if not listed:

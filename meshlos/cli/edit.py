@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from meshlos.cli.console import warn
 from meshlos.cli.edit_values import BASE, LENGTH, OFFSET, SIZE, fact_values, level_values
 from meshlos.cli.listing import changes, listing
 from meshlos.cli.new_scene import TOP_VIEW_FILE
@@ -13,6 +14,7 @@ from meshlos.errors import InputError
 from meshlos.files.disk import write_atomically
 from meshlos.files.records import fold
 from meshlos.geometry.plane import Point
+from meshlos.rules.names import check_names
 from meshlos.scene import Model, Piece, Scene, Unit, edit, load, save
 from meshlos.scene.locking import sole_writer
 from meshlos.scene.storage import scene_file
@@ -46,6 +48,8 @@ def _apply(action: Edit | None, scene: Path) -> None:
         after = action(before)
         _write(after, file)
     click.echo(changes(before, after))
+    for warning in check_names(after, []):
+        warn(warning)
 
 
 def _write(scene: Scene, file: Path) -> None:
@@ -53,7 +57,7 @@ def _write(scene: Scene, file: Path) -> None:
 
     picture = top_view_png(scene)
     save(scene, file)
-    write_atomically(file.with_name(TOP_VIEW_FILE) if file.stem == "scene" else file.with_suffix(".png"), picture)
+    write_atomically(file.with_name(TOP_VIEW_FILE if file.stem == "scene" else f"{file.stem}-{TOP_VIEW_FILE}"), picture)
 
 
 def _given(**fields: Any) -> dict[str, Any]:

@@ -119,9 +119,4 @@ def _level_warning(holder: str, key: str, systems: Sequence[RuleSystem]) -> str:
     known = {*system_ids(), *(system.level_key or system.id for system in systems)}
     if key in known:
         return ""
-    scrambled = [name for name in known if sorted(name) == sorted(key)]
-    if scrambled:
-        return (
-            f"{holder}: no rule system knows the levels key {key!r}, so it is not used. Did you mean {scrambled[0]!r}?"
-        )
-    return _near_miss(holder, "levels key", key, known)
+    return _near_miss(holder, "levels key", key, known, always=sorted(key) in map(sorted, known))

@@ -106,3 +106,20 @@ def test_a_bad_edit_exits_2_and_changes_nothing(run, folder, line, message):
 def test_a_missing_scene_leaves_nothing_behind(run, tmp_path):
     assert run("edit", tmp_path / "nowhere", "remove", "M1").exit_code == 2
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [("--name M2", 2, "already the id"), ("--level mpc=2", 2, "Did you mean 'mcp'"), ("--trait flyy", 0, "'fly'")],
+)
+def test_a_slip_does_not_pass_in_silence(run, folder, words, status, message):
+    result = run("edit", folder, "set", "M1", *words.split())
+    assert result.exit_code == status
+    assert message in result.stderr
+
+
+def test_a_picture_that_shares_the_scenes_name_is_left_alone(run, folder):
+    (folder / "mine.png").write_bytes(b"a photo")
+    assert run("edit", (folder / "scene.json").rename(folder / "mine.json"), "turn", "M1", 90).exit_code == 0
+    assert (folder / "mine.png").read_bytes() == b"a photo"
+    assert (folder / "mine-top-view.png").exists()

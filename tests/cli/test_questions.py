@@ -148,3 +148,12 @@ def test_check_imports_no_heavy_library(skirmish):
     arguments = ["check", str(skirmish), "M1", "M5", "--rules", "mcp"]
     done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines()[-1] == "[]"
+
+
+def test_ctrl_c_stops_with_the_usual_status(run, skirmish, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("meshlos.comparison.bench.Bench.all_shots", interrupted)
+    result = run("compare", skirmish, "--rules", "mcp")
+    assert (result.exit_code, result.stdout, result.stderr) == (130, "", "meshlos: stopped\n")

@@ -110,6 +110,7 @@ def test_what_if_changes_the_answer_and_not_the_scene():
     assert check(SQUADS, "A", "B", rules="mcp")[0].calls["mcp"].ruling.verdict == "clear"
 
 
+@pytest.mark.filterwarnings("ignore:.*(off the table|more like these)")
 @pytest.mark.parametrize(
     "move",
     [

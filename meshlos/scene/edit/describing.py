@@ -40,6 +40,8 @@ def change(scene: Scene, name: str, /, **fields: Any) -> Scene:
         fields["leader"] = scene.model(fields["leader"]).id
     changed = revised(item, **fields)
     changed = changed.but(name=(changed.name or "").strip() or None, traits=tuple(dict.fromkeys(changed.traits)))
+    if changed.name != item.id and changed.name in scene.ids:
+        raise InputError(f"{item.id}: the name {changed.name!r} is already the id of something else. Choose another.")
     if isinstance(item, Model) and isinstance(changed, Model):
         return finished(scene, _with_model(scene, item, changed, fields))
     reshaped = isinstance(item, Piece) and ("height_mm" in fields or ("kind" in fields and not item.mesh))
