@@ -18,8 +18,9 @@ from pathlib import Path
 
 import numpy as np
 
+from meshlos.cores import core_count, on_every_core
 from meshlos.geometry.mesh import join
-from meshlos.geometry.rays import RayScene, core_count, on_every_core
+from meshlos.geometry.rays import RayScene
 from meshlos.scene import load
 from meshlos.scene.solids import solid_of
 

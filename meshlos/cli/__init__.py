@@ -24,7 +24,7 @@ COMMANDS = (
     "calibrate",
     "serve",
 )
-BAD_INPUT = 2
+BAD_INPUT, INTERRUPTED = 2, 130
 
 
 class _Commands(click.Group):
@@ -41,6 +41,9 @@ class _Commands(click.Group):
             message = "".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in str(error))
             click.echo(f"meshlos: {message}", err=True)
             ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("meshlos: stopped", err=True)
+            ctx.exit(INTERRUPTED)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -56,5 +59,7 @@ def run() -> None:
     """The program. These settings hold for a whole process, so the library leaves them alone."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our own threads use the cores, which its would spin on
     gc.set_threshold(100_000)  # answers are many small records that all stay alive
-    sys.setswitchinterval(0.0001)  # threads that cast rays need the interpreter often, and only briefly
-    main()
+    try:
+        main()
+    finally:
+        gc.freeze()  # so that leaving does not sweep them all once more

@@ -1,7 +1,6 @@
 """One scene under one or more games: every question about shots starts here."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import permutations, product
 from typing import Any
@@ -15,6 +14,7 @@ from meshlos.comparison.causes import find_causes
 from meshlos.comparison.experiments import Dispute, Experiments
 from meshlos.comparison.players import with_finding
 from meshlos.comparison.shots import Call, Shot
+from meshlos.cores import in_processes, process_count
 from meshlos.errors import InputError
 from meshlos.geometry.lengths import MARGIN_CAP_MM
 from meshlos.progress import Progress, part_of, quiet
@@ -25,6 +25,7 @@ from meshlos.sight.sightlines import Sightlines
 
 Ids = tuple[str, str]
 MAX_COMPARED_MODELS = 600  # 360,000 shots
+PAIRS_WORTH_SHARING = 100
 PAIRS_PER_STEP = 4096  # between reports of progress
 
 
@@ -73,7 +74,13 @@ class Bench:
                 f"{len(self._models):,} models are past the limit of {MAX_COMPARED_MODELS} for comparing every pair. "
                 "Use `check`, `map` or `audit`, or remove some."
             )
-        return self._shots(list(permutations(self._models, 2)), progress)
+        numbers = {name: k for k, name in enumerate(self._models)}
+        asked = list(permutations(numbers, 2))
+        count = process_count() if len(asked) >= PAIRS_WORTH_SHARING else 1
+        # Both ways of a pair go to one process, since the rules work out their geometry once.
+        shares = [[(a, b) for a, b in asked if (numbers[a] + numbers[b]) % count == k] for k in range(count)]
+        shots = {(s.shooter, s.target): s for some in in_processes(self._shots, shares, progress) for s in some}
+        return [shots[ids] for ids in asked]
 
     def party(self, name: str) -> str:
         """The id of the model or unit that a name stands for."""
@@ -125,15 +132,12 @@ class Bench:
         return [[(looker, member) for looker in lookers] for member in self.members(target)]
 
     def _rule_and_look(self, asked: Sequence[Ids], pairs: Sequence[Ids], progress: Progress) -> None:
-        """Rulings need the interpreter and rays mostly do not, so each step does the two side by side."""
         steps = -(-len(pairs) // PAIRS_PER_STEP)
-        with ThreadPoolExecutor(1) as beside:
-            for step in range(steps):
-                progress("casting rays and applying rules", step / steps)
-                rays = beside.submit(self._look, pairs[step * PAIRS_PER_STEP : (step + 1) * PAIRS_PER_STEP])
-                for system in self.systems:
-                    self._rule(system, asked[step * len(asked) // steps : (step + 1) * len(asked) // steps])
-                rays.result()
+        for step in range(steps):
+            progress("casting rays and applying rules", step / steps)
+            self._look(pairs[step * PAIRS_PER_STEP : (step + 1) * PAIRS_PER_STEP])
+            for system in self.systems:
+                self._rule(system, asked[step * len(asked) // steps : (step + 1) * len(asked) // steps])
 
     def _rule(self, system: RuleSystem, asked: Sequence[Ids]) -> None:
         judged = dict.fromkeys((self.judged_as(system, a), self.judged_as(system, b)) for a, b in asked)

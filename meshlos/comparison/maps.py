@@ -1,7 +1,6 @@
 """One model against a figure at every place where that figure can stand."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +10,7 @@ from meshlos.comparison.bench import Bench
 from meshlos.comparison.experiments import without
 from meshlos.comparison.figures import STANDARD_FIGURE, stood_at, unused_id
 from meshlos.comparison.findings import OUTCOMES, SightMap
+from meshlos.cores import in_processes, process_count
 from meshlos.errors import InputError
 from meshlos.progress import Progress, quiet
 from meshlos.rules import RuleSystem, Ruling
@@ -65,21 +65,26 @@ def sight_map(
     def rule(placed: Model) -> Ruling:
         return referee.for_scene(scene.but(models=(*scene.models, placed))).rule(*between, margins=False)
 
+    def judge(share_mm: np.ndarray, progress: Progress) -> list[tuple[int, bool]]:
+        """Each place's outcome, and whether it is in true sight."""
+        found = []
+        for first in range(0, len(share_mm), PLACES_PER_STEP):
+            progress("mapping the table", first / len(share_mm))
+            figures = [stood_at(figure, place, facing) for place in share_mm[first : first + PLACES_PER_STEP].tolist()]
+            pairs = [(placed, other) if reverse else (other, placed) for placed in figures for other in others]
+            sights = iter(bench.sightlines.look_all(pairs, replace(bench.options, margins=False)))
+            for ruling in bench.eyes.rule_all(rule, figures, margins=False):
+                mine = [next(sights) for _ in others]
+                sight, _ = unit_sight([[one] for one in mine] if reverse else [mine])
+                found.append((OUTCOMES.index(outcome_of(sight, ruling)), sight.seen))
+        return found
+
     places_mm = _places_mm(scene, figure, cell_mm)
-    outcomes, seen = np.empty(len(places_mm), np.uint8), np.empty(len(places_mm), bool)
-    for first in range(0, len(places_mm), PLACES_PER_STEP):
-        progress("mapping the table", first / len(places_mm))
-        figures = [stood_at(figure, place, facing) for place in places_mm[first : first + PLACES_PER_STEP].tolist()]
-        pairs = [(placed, other) if reverse else (other, placed) for placed in figures for other in others]
-        with ThreadPoolExecutor(1) as beside:  # rulings need the interpreter, and rays mostly do not
-            rays = beside.submit(bench.sightlines.look_all, pairs, replace(bench.options, margins=False))
-            rulings = bench.eyes.rule_all(rule, figures, margins=False)
-        sights = iter(rays.result())
-        for k, ruling in enumerate(rulings, first):
-            mine = [next(sights) for _ in others]
-            sight, _ = unit_sight([[one] for one in mine] if reverse else [mine])
-            outcomes[k], seen[k] = OUTCOMES.index(outcome_of(sight, ruling)), sight.seen
-    return SightMap(system.id, party, reverse, cell_mm, places_mm, outcomes, seen)
+    count = min(process_count(), len(places_mm))
+    found = np.empty((len(places_mm), 2), np.uint8)
+    for k, share in enumerate(in_processes(judge, [places_mm[k::count] for k in range(count)], progress)):
+        found[k::count] = share
+    return SightMap(system.id, party, reverse, cell_mm, places_mm, found[:, 0], found[:, 1].astype(bool))
 
 
 def _places_mm(scene: Scene, figure: Model, cell_mm: float) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from meshlos.detect import catalogue
 from meshlos.detect.footings import WELL_SEEN
+from meshlos.detect.heaps import Heap
 from meshlos.detect.picture import top_picture
 from meshlos.detect.relief import UNRESOLVED_MM, Relief
 from meshlos.detect.shares import Cutter, stand_in
@@ -83,22 +84,27 @@ def _things(
     """The models, with the survey's figures first and in its order, and the pieces. Their meshes go into assets."""
     if (count := len(found.figures) + len(found.heaps)) > MAX_THINGS:
         raise CaptureError(f"it holds {count:,} separate things, too many for a table. Check its scale, or crop it.")
-    cutter, models, pieces = Cutter(relief, found.owners), [], []
+    cutter = Cutter(relief, found.owners)
     sizes_mm = catalogue.standard_sizes([figure.footing for figure in found.figures], surface.scale_error)
-    for figure, faces, supported_mm in zip(found.figures, found.faces, sizes_mm, strict=True):
-        model = model_of(relief, figure, faces, supported_mm)
+
+    def of_figure(index: int) -> Model:
+        figure, faces = found.figures[index], found.faces[index]
+        model = model_of(relief, figure, faces, sizes_mm[index])
         if silhouettes and not figure.footing.seen_share:
             model = as_silhouette(model)
-            models.append(with_mesh(model, stand_in(model, figure.footing), assets))
-        else:
-            models.append(with_mesh(model, cutter.model(faces, figure.footing), assets))
-    for heap in found.heaps:
+            return with_mesh(model, stand_in(model, figure.footing), assets)
+        return with_mesh(model, cutter.model(faces, figure.footing), assets)
+
+    def of_heap(heap: Heap) -> Model | Piece:
         mesh = cutter.piece(heap)
         if vehicle := vehicle_of(relief, heap):
-            models.append(with_mesh(vehicle_model_of(relief, heap, vehicle), mesh, assets))
-        else:
-            pieces.append(with_mesh(piece_of(relief, heap, found.near_misses), mesh, assets))
-    return models, pieces
+            return with_mesh(vehicle_model_of(relief, heap, vehicle), mesh, assets)
+        return with_mesh(piece_of(relief, heap, found.near_misses), mesh, assets)
+
+    with ThreadPoolExecutor(1) as beside:  # the heaps' large arrays leave the interpreter to the figures
+        heaps = beside.map(of_heap, found.heaps)
+        things = [*map(of_figure, range(len(found.figures))), *heaps]
+    return [thing for thing in things if isinstance(thing, Model)], [t for t in things if isinstance(t, Piece)]
 
 
 def _numbered(things: list[T], letter: str, surface: Surface) -> list[T]:

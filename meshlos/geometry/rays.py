@@ -1,14 +1,13 @@
 """The one place that talks to Embree: through embreex, or through Open3D where embreex has no wheel."""
 
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
+from meshlos.cores import on_every_core
 from meshlos.geometry.open3d_import import import_open3d
 
 Engine = Literal["embreex", "open3d"]
@@ -18,25 +17,10 @@ BULK_RAYS = 65_536  # a share of a big batch: enough to outweigh a thread, small
 # is nudged by a few float32 steps, in a direction that no typed wall lies along.
 NUDGE_MM = np.array([0.00037, 0.00061, -0.00023], np.float32)
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 @cache
 def default_engine() -> Engine:
     return "embreex" if find_spec("embreex") else "open3d"
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def on_every_core(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Threads are enough: Embree and large numpy calls release the interpreter."""
-    if len(items) < 2:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(core_count()) as pool:
-        return list(pool.map(work, items))
 
 
 class RayScene:

@@ -9,8 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from meshlos.cores import on_every_core
 from meshlos.errors import CaptureError, InputError
-from meshlos.geometry.rays import on_every_core
 from meshlos.photo.bundle import Solution, View, solve
 from meshlos.photo.calibrate.profile import LensProfile
 from meshlos.photo.camera import Camera

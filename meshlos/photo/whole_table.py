@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from meshlos.cores import on_every_core
 from meshlos.detect import detect
 from meshlos.errors import CaptureError
 from meshlos.geometry.plane import turned
-from meshlos.geometry.rays import on_every_core
 from meshlos.photo import print_scale
 from meshlos.photo.calibrate.profile import LensProfile
 from meshlos.photo.dense.area import Area, find_area, find_area_of_size, proven_places_mm

@@ -35,7 +35,8 @@ def figure_of(scene: Scene, model: Model) -> Mesh:
         return prism(rim, 0.0, model.height_mm)
     stored = unpack_mesh(model.mesh, scene.asset(model.mesh))
     figure = _at_height(stored, model.height_mm)
-    if shapely.hausdorff_distance(rim, shapely.polygons(stored.outline_mm)) <= SAME_OUTLINE_MM:
+    is_unchanged = np.array_equal(model.base.rim_mm, stored.outline_mm)
+    if is_unchanged or shapely.hausdorff_distance(rim, shapely.polygons(stored.outline_mm)) <= SAME_OUTLINE_MM:
         return figure
     above_base = figure.vertices_mm[figure.faces, 2].max(axis=1) > BASE_THICKNESS_MM + 1
     return join([figure.select(above_base), prism(rim, 0.0, min(BASE_THICKNESS_MM, model.height_mm))])

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from meshlos.geometry.rays import Engine, core_count, on_every_core
+from meshlos.cores import core_count, on_every_core
+from meshlos.geometry.rays import Engine
 from meshlos.scene import Scene
 from meshlos.sight.answers import SightOptions, TrueSight
 from meshlos.sight.batch import Batch, Pair

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from meshlos.cores import on_every_core
 from meshlos.detect.catalogue import ROUND_MM
 from meshlos.geometry.plane import as_points
-from meshlos.geometry.rays import on_every_core
 from meshlos.photo.camera import Camera
 from meshlos.photo.dense.depth_map import DepthMap
 from meshlos.photo.images import decode_asset

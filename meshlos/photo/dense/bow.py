@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from meshlos.geometry.rays import on_every_core
+from meshlos.cores import on_every_core
 from meshlos.photo.dense.frames import Frame, locate, warped
 from meshlos.photo.dense.ground import Chart, grain
 from meshlos.photo.dense.parallax import Reference

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
+from meshlos.cores import on_every_core
 from meshlos.geometry.mesh import Mesh
-from meshlos.geometry.rays import on_every_core
 from meshlos.photo.dense.depth_map import DepthMap
 from meshlos.photo.dense.frames import locate
 from meshlos.surface.topology import area_vectors, at_corners, parts

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from meshlos.cores import on_every_core
 from meshlos.geometry.mesh import Mesh
 from meshlos.geometry.open3d_import import import_open3d
-from meshlos.geometry.rays import on_every_core
 from meshlos.photo.dense.depth_map import STEPS_PER_MM, DepthMap
 from meshlos.photo.dense.extent import BLOCK
 from meshlos.photo.dense.frames import locate, look_up

@@ -6,7 +6,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from meshlos.geometry.rays import on_every_core
+from meshlos.cores import on_every_core
 from meshlos.photo.dense.frames import Frame, grown, locate, look_up, partners, warped, window_mean
 
 SURVEY_SHRINK = 3  # makes a pixel about as large as a cell

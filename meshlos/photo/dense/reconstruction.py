@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from meshlos.geometry.rays import on_every_core
+from meshlos.cores import on_every_core
 from meshlos.photo.camera import Camera
 from meshlos.photo.dense.depth_map import DepthMap, cross_check
 from meshlos.photo.dense.extent import standing_blocks
