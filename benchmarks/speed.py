@@ -152,12 +152,15 @@ def scale(race: Race) -> None:
 
 def photos(race: Race) -> None:
     cameras = race.baseline("cameras", "photos-corner", repeats=1)
-    folders = [race.tables / case / "photos" for case in ("photos-corner", "photos-table")]
-    few, many = (race.run(MESHLOS, "photos", f, "-o", race.scratch / f.parent.name, repeats=1) for f in folders)
-    race.against("photos / cameras", few, cameras, 0.5)
-    race.hold("photos, GB", few.peak_gb, 2)
-    counts = [len(list(folder.iterdir())) for folder in folders]
-    race.against(f"{counts[1]} photos / {counts[0]} photos", many, few, counts[1] / counts[0])
+    corner = race.run(MESHLOS, "photos", race.tables / "photos-corner/photos", "-o", race.scratch / "corner", repeats=1)
+    race.against("photos / cameras", corner, cameras, 0.5)
+    race.hold("photos, GB", corner.peak_gb, 2)
+    # Of one table, since the work also grows with what stands on it.
+    files = sorted((race.tables / "photos-table/photos").iterdir())
+    half, whole = (
+        race.run(MESHLOS, "photos", *some, "-o", race.scratch / "table", repeats=1) for some in (files[::2], files)
+    )
+    race.against(f"{len(files)} photos / {len(files[::2])} of them", whole, half, len(files) / len(files[::2]))
 
 
 def main() -> int:

@@ -27,7 +27,8 @@ from meshlos.cores import process_count
 bench.PAIRS_WORTH_SHARING, scene = 0, meshlos.load(sys.argv[1])
 def ask():
     if sys.argv[2] == "map":
-        return meshlos.sight_map(scene, "M1", rules="mcp", cell_mm=50).outcomes.tolist()
+        found = meshlos.sight_map(scene, "M1", rules="mcp", cell_mm=50)
+        return list(zip(found.places_mm.tolist(), found.outcomes.tolist(), found.seen.tolist()))
     return meshlos.compare(scene, rules=["mcp", "firefight"])
 forked, shared = process_count() > 1, ask()
 import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()

@@ -20,6 +20,7 @@ from meshlos.scene.footing import landings, standing_places
 DEFAULT_CELL_MM = 10.0
 MAX_CELLS = 500_000
 PLACES_PER_STEP = 2048
+NOWHERE = "the figure can stand in no cell of {:g} mm. Use smaller cells, or a smaller target."
 _PLACE = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*,\s*(-?\d+(?:\.\d+)?)\s*")
 
 
@@ -65,37 +66,38 @@ def sight_map(
     def rule(placed: Model) -> Ruling:
         return referee.for_scene(scene.but(models=(*scene.models, placed))).rule(*between, margins=False)
 
-    def judge(share_mm: np.ndarray, progress: Progress) -> list[tuple[int, bool]]:
-        """Each place's outcome, and whether it is in true sight."""
-        found = []
-        for first in range(0, len(share_mm), PLACES_PER_STEP):
-            progress("mapping the table", first / len(share_mm))
-            figures = [stood_at(figure, place, facing) for place in share_mm[first : first + PLACES_PER_STEP].tolist()]
+    def judge(share: np.ndarray, progress: Progress) -> np.ndarray:
+        """For each place in these cells: the cell, the footing, the outcome, and whether it is in true sight."""
+        index, elevations_mm = standing_places(scene, figure, cells_mm[share])
+        places_mm, found = np.c_[cells_mm[share[index]], elevations_mm].tolist(), []
+        for first in range(0, len(places_mm), PLACES_PER_STEP):
+            progress("mapping the table", first / len(places_mm))
+            figures = [stood_at(figure, place, facing) for place in places_mm[first : first + PLACES_PER_STEP]]
             pairs = [(placed, other) if reverse else (other, placed) for placed in figures for other in others]
             sights = iter(bench.sightlines.look_all(pairs, replace(bench.options, margins=False)))
             for ruling in bench.eyes.rule_all(rule, figures, margins=False):
                 mine = [next(sights) for _ in others]
                 sight, _ = unit_sight([[one] for one in mine] if reverse else [mine])
                 found.append((OUTCOMES.index(outcome_of(sight, ruling)), sight.seen))
-        return found
+        return np.c_[share[index], elevations_mm, np.reshape(found, (-1, 2))]
 
-    places_mm = _places_mm(scene, figure, cell_mm)
-    count = min(process_count(), len(places_mm))
-    found = np.empty((len(places_mm), 2), np.uint8)
-    for k, share in enumerate(in_processes(judge, [places_mm[k::count] for k in range(count)], progress)):
-        found[k::count] = share
-    return SightMap(system.id, party, reverse, cell_mm, places_mm, found[:, 0], found[:, 1].astype(bool))
+    cells_mm = _cells_mm(scene, cell_mm)
+    count = min(process_count(), len(cells_mm))
+    rows = np.concatenate(in_processes(judge, [np.arange(k, len(cells_mm), count) for k in range(count)], progress))
+    if not len(rows):
+        raise InputError(NOWHERE.format(cell_mm))
+    cell, elevations_mm, outcomes, seen = rows[np.argsort(rows[:, 0], kind="stable")].T
+    places_mm = np.c_[cells_mm[cell.astype(int)], elevations_mm]
+    return SightMap(system.id, party, reverse, cell_mm, places_mm, outcomes.astype(np.uint8), seen.astype(bool))
 
 
-def _places_mm(scene: Scene, figure: Model, cell_mm: float) -> np.ndarray:
+def _cells_mm(scene: Scene, cell_mm: float) -> np.ndarray:
     width_mm, depth_mm = scene.table.size_mm
     if not cell_mm > 0:
         raise InputError(f"a map's cells cannot be {cell_mm:g} mm wide. Give a step such as {DEFAULT_CELL_MM:g} mm.")
     if width_mm * depth_mm / cell_mm**2 > MAX_CELLS:
         raise InputError(f"cells of {cell_mm:g} mm are past the limit of {MAX_CELLS:,} to a map. Use larger ones.")
     x_mm, y_mm = np.meshgrid(np.arange(cell_mm / 2, width_mm, cell_mm), np.arange(cell_mm / 2, depth_mm, cell_mm))
-    cells_mm = np.c_[x_mm.ravel(), y_mm.ravel()]
-    index, elevations_mm = standing_places(scene, figure, cells_mm)
-    if not len(index):
-        raise InputError(f"the figure can stand in no cell of {cell_mm:g} mm. Use smaller cells, or a smaller target.")
-    return np.c_[cells_mm[index], elevations_mm]
+    if not x_mm.size:
+        raise InputError(NOWHERE.format(cell_mm))
+    return np.c_[x_mm.ravel(), y_mm.ravel()]
