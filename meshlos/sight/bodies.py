@@ -20,7 +20,7 @@ _FANS = np.stack([rotation(turn_deg) for turn_deg in range(0, 90, 3)])
 
 
 class _LazyRays:
-    def __init__(self, mesh: Mesh, faces: np.ndarray | slice, engine: Engine | None) -> None:
+    def __init__(self, mesh: Mesh, faces: np.ndarray | None, engine: Engine | None) -> None:
         self._mesh, self._faces, self._engine = mesh, faces, engine
         self._lock = threading.Lock()
         self._scene: RayScene | None = None
@@ -28,62 +28,96 @@ class _LazyRays:
     def get(self) -> RayScene:
         with self._lock:
             if self._scene is None:
-                self._scene = RayScene(self._mesh.vertices_mm, self._mesh.faces[self._faces], self._engine)
+                mesh = self._mesh if self._faces is None else self._mesh.select(self._faces)
+                self._scene = RayScene(mesh.vertices_mm, mesh.faces, self._engine)
             return self._scene
+
+
+class Figure:
+    """A model's shape, about its own footing and facing +X."""
+
+    def __init__(self, mesh: Mesh, engine: Engine | None) -> None:
+        self.mesh = mesh
+        self.rays = _LazyRays(mesh, None, engine)
+        self.observed = _rays_of(mesh, ~mesh.unseen, engine) if mesh.unseen.any() else [self.rays]
+
+    @cached_property
+    def hull_mm(self) -> np.ndarray:
+        """(n, 3) the vertices that stand out furthest, one for each of many directions."""
+        vertices_mm = self.mesh.vertices_mm.astype(np.float32)
+        return vertices_mm[np.unique((_hull_directions() @ vertices_mm.T).argmax(axis=1))]
 
 
 class Body:
     """A thing as an obstacle, in the table's frame."""
 
-    def __init__(
-        self, mesh: Mesh, engine: Engine | None, filled: shapely.Polygon | None = None, *, is_haze: bool = False
-    ) -> None:
-        self.is_haze = is_haze  # a wood or the like with no mesh: it hides nothing, but casts doubt
-        # A ray that starts inside a prism may meet no face. The outline is a copy, as testing points changes it.
-        self._filled = filled and shapely.Polygon(filled.exterior.coords)
-        self._lock = threading.Lock()
-        self.corners_mm = _tight_box(mesh.vertices_mm[:, :2])
-        self.bottom_mm, self.top_mm = float(mesh.vertices_mm[:, 2].min()), float(mesh.vertices_mm[:, 2].max())
-        self._observed = None if mesh.unseen.all() else _LazyRays(mesh, ~mesh.unseen, engine)
-        self._guessed = _LazyRays(mesh, mesh.unseen, engine) if mesh.unseen.any() else None
+    is_haze = False  # a wood or the like with no mesh: it hides nothing, but casts doubt
+
+    def __init__(self, vertices_mm: np.ndarray, whole: list[_LazyRays], observed: list[_LazyRays]) -> None:
+        self.corners_mm = _tight_box(vertices_mm[:, :2])
+        self.bottom_mm, self.top_mm = float(vertices_mm[:, 2].min()), float(vertices_mm[:, 2].max())
+        self._whole, self._observed = whole, observed
 
     def blocks(self, starts_mm: np.ndarray, spans_mm: np.ndarray, *, surely: bool = False) -> np.ndarray:
         """(n,) bool. With `surely`, only surface that the capture observed counts."""
-        hit = self._observed.get().blocked(starts_mm, spans_mm) if self._observed else np.zeros(len(spans_mm), bool)
-        if self._guessed and not surely and len(rest := np.flatnonzero(~hit)):
-            hit[rest] = self._guessed.get().blocked(starts_mm.take(rest, 0), spans_mm.take(rest, 0))
+        if not (parts := self._observed if surely else self._whole):
+            return np.zeros(len(spans_mm), bool)
+        starts_mm, spans_mm = self._in_own_frame(starts_mm, spans_mm)
+        hit = parts[0].get().blocked(starts_mm, spans_mm)
+        for part in parts[1:]:
+            if len(rest := np.flatnonzero(~hit)):
+                hit[rest] = part.get().blocked(starts_mm.take(rest, 0), spans_mm.take(rest, 0))
+        return hit
+
+    def first_hit(self, starts_mm: np.ndarray, spans_mm: np.ndarray) -> np.ndarray:
+        rays = self._in_own_frame(starts_mm, spans_mm)
+        return np.minimum.reduce([part.get().first_hit(*rays) for part in self._whole])
+
+    def _in_own_frame(self, starts_mm: np.ndarray, spans_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return starts_mm, spans_mm
+
+
+class _Standing(Body):
+    """A model. Rays are carried to its figure, so one ray scene serves it as target and obstacle, wherever it is."""
+
+    def __init__(self, figure: Figure, model: Model) -> None:
+        self._feet_mm = np.array([*model.position_mm, model.elevation_mm])
+        self._table_from_figure = np.eye(3)
+        self._table_from_figure[:2, :2] = rotation(model.facing_deg)
+        vertices_mm = figure.mesh.vertices_mm @ self._table_from_figure.T + self._feet_mm
+        super().__init__(vertices_mm, [figure.rays], figure.observed)
+
+    def _in_own_frame(self, starts_mm: np.ndarray, spans_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (starts_mm - self._feet_mm) @ self._table_from_figure, spans_mm @ self._table_from_figure
+
+
+class _Prism(Body):
+    """A typed piece, solid all through: a ray that starts inside it may meet no face."""
+
+    def __init__(self, mesh: Mesh, piece: Piece, engine: Engine | None) -> None:
+        rays = [_LazyRays(mesh, None, engine)]
+        super().__init__(mesh.vertices_mm, rays, rays)
+        self.is_haze = piece.kind in AREA_KINDS
+        self._filled = shapely.Polygon(piece.outline.exterior.coords)  # a copy, as testing points changes it
+        self._lock = threading.Lock()
+
+    def blocks(self, starts_mm: np.ndarray, spans_mm: np.ndarray, *, surely: bool = False) -> np.ndarray:
+        hit = super().blocks(starts_mm, spans_mm)
         hit[self._inside(starts_mm)] = True
         return hit
 
     def first_hit(self, starts_mm: np.ndarray, spans_mm: np.ndarray) -> np.ndarray:
-        parts = [part.get().first_hit(starts_mm, spans_mm) for part in (self._observed, self._guessed) if part]
-        shares = np.minimum.reduce(parts)
+        shares = super().first_hit(starts_mm, spans_mm)
         shares[self._inside(starts_mm)] = 0
         return shares
 
     def _inside(self, points_mm: np.ndarray) -> np.ndarray:
         """The indices of the (n, 3) points that lie in the prism."""
-        if self._filled is None:
-            return np.zeros(0, int)
         (x_mm, y_mm, z_mm), (west_mm, south_mm, east_mm, north_mm) = points_mm.T, self._filled.bounds
         boxed = (west_mm < x_mm) & (x_mm < east_mm) & (south_mm < y_mm) & (y_mm < north_mm)
         near = np.flatnonzero(boxed & (self.bottom_mm < z_mm) & (z_mm < self.top_mm))
         with self._lock:  # a prepared outline builds its index on first use
             return near[shapely.contains_xy(self._filled, x_mm[near], y_mm[near])]
-
-
-class Figure:
-    """A model as a target, about its own footing and facing +X."""
-
-    def __init__(self, mesh: Mesh, engine: Engine | None) -> None:
-        self._mesh = mesh
-        self.rays = _LazyRays(mesh, slice(None), engine)
-
-    @cached_property
-    def hull_mm(self) -> np.ndarray:
-        """(n, 3) the vertices that stand out furthest, one for each of many directions."""
-        vertices_mm = self._mesh.vertices_mm.astype(np.float32)
-        return vertices_mm[np.unique((_hull_directions() @ vertices_mm.T).argmax(axis=1))]
 
 
 @dataclass
@@ -96,16 +130,11 @@ class Workshop:
 
     def body(self, scene: Scene, thing: Piece | Model) -> Body | None:
         if (key := body_key(thing)) not in self.bodies:
-            if (mesh := solid_of(scene, thing)) is not None:
-                self.bodies[key] = Body(
-                    mesh, self.engine, thing.outline if isinstance(thing, Piece) and not thing.mesh else None
-                )
-            elif isinstance(thing, Piece) and thing.kind in AREA_KINDS and thing.height_mm > 0:
-                self.bodies[key] = Body(
-                    prism(thing.outline, thing.elevation_mm, thing.top_mm), self.engine, thing.outline, is_haze=True
-                )
-            else:
-                self.bodies[key] = None
+            self.bodies[key] = (
+                _Standing(self.figure(scene, thing, body_only=False), thing)
+                if isinstance(thing, Model)
+                else _piece_body(scene, thing, self.engine)
+            )
         return self.bodies[key]
 
     def figure(self, scene: Scene, model: Model, body_only: bool) -> Figure:
@@ -137,6 +166,20 @@ def protrudes(model: Model, points_mm: np.ndarray) -> np.ndarray:
     """Which (n, 3) points in a model's own frame lie above its head or outside its base."""
     over_base = shapely.contains_xy(shapely.polygons(model.base.rim_mm).buffer(OVERHANG_MM), *points_mm[:, :2].T)
     return ~over_base | (points_mm[:, 2] > (model.body_mm or np.inf))
+
+
+def _piece_body(scene: Scene, piece: Piece, engine: Engine | None) -> Body | None:
+    mesh = solid_of(scene, piece)
+    if mesh is not None and piece.mesh:
+        observed = _rays_of(mesh, ~mesh.unseen, engine)
+        return Body(mesh.vertices_mm, observed + _rays_of(mesh, mesh.unseen, engine), observed)
+    if mesh is None and not (piece.kind in AREA_KINDS and piece.height_mm > 0):
+        return None
+    return _Prism(mesh or prism(piece.outline, piece.elevation_mm, piece.top_mm), piece, engine)
+
+
+def _rays_of(mesh: Mesh, faces: np.ndarray, engine: Engine | None) -> list[_LazyRays]:
+    return [_LazyRays(mesh, faces, engine)] if faces.any() else []
 
 
 def _body_alone(mesh: Mesh, model: Model) -> Mesh:
