@@ -16,9 +16,10 @@ MOST_CORNERS = 64
 def outline_of(xy_mm: np.ndarray) -> shapely.Polygon:
     """The closed outline of points that cover a surface, a few millimetres apart."""
     radius_mm = CLOSED_GAP_MM / 2
-    pixel_mm = max(PIXEL_MM, float(np.ptp(xy_mm, axis=0).max()) / MOST_PIXELS)
-    origin_mm = xy_mm.min(axis=0) - radius_mm - 3 * pixel_mm
-    columns, rows = np.round((xy_mm - origin_mm) / pixel_mm).astype(int).T
+    rows_mm = np.ascontiguousarray(xy_mm.T)  # two long rows reduce far quicker than many rows of two
+    pixel_mm = max(PIXEL_MM, float(np.ptp(rows_mm, axis=1).max()) / MOST_PIXELS)
+    origin_mm = rows_mm.min(axis=1) - radius_mm - 3 * pixel_mm
+    columns, rows = np.round((rows_mm - origin_mm[:, None]) / pixel_mm).astype(int)
     border = int(radius_mm / pixel_mm) + 4
     empty = np.ones((rows.max() + border, columns.max() + border), np.uint8)
     empty[rows, columns] = 0

@@ -116,7 +116,7 @@ def _gateway_mm(samples_mm: np.ndarray) -> float:
     low_mm = samples_mm[samples_mm[:, 2] < 2 * PLATE_MM, :2]
     if len(low_mm) < 3:
         return 0.0
-    along = np.linalg.eigh(np.cov(samples_mm[:, :2].T))[1][:, 1]
+    along = np.linalg.eigh(np.cov(samples_mm[:, 0], samples_mm[:, 1]))[1][:, 1]
     return float(np.diff(np.sort(low_mm @ along)).max())
 
 
@@ -125,9 +125,9 @@ class _Tops:
 
     def __init__(self, samples_mm: np.ndarray, resolution_mm: float) -> None:
         self._cell_mm = max(CELL_MM, resolution_mm / 2)
-        self._origin_mm = samples_mm[:, :2].min(axis=0) - 3 * self._cell_mm
+        self._origin_mm = np.array([samples_mm[:, 0].min(), samples_mm[:, 1].min()]) - 3 * self._cell_mm
         cells = ((samples_mm[:, :2] - self._origin_mm) / self._cell_mm).astype(int)
-        tops_mm = np.zeros(cells.max(axis=0) + 4, np.float32)
+        tops_mm = np.zeros((cells[:, 0].max() + 4, cells[:, 1].max() + 4), np.float32)
         np.maximum.at(tops_mm.reshape(-1), cells @ [tops_mm.shape[1], 1], samples_mm[:, 2].astype(np.float32))
         self._z_mm = cv2.morphologyEx(tops_mm, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
 

@@ -90,7 +90,7 @@ class Relief:
         z_mm = np.where(starts_mm[:, 2] <= depth_mm, 0.0, np.nan)
         hit = np.flatnonzero(faces >= 0)
         normals, centres_mm = np.take(self.normals, faces[hit], axis=0), np.take(self.centres_mm, faces[hit], axis=0)
-        run = np.einsum("ij,ij->i", normals[:, :2], centres_mm[:, :2] - starts_mm[hit, :2])
+        run = sum(normals[:, k] * (centres_mm[:, k] - starts_mm[:, k].take(hit)) for k in (0, 1))
         z_mm[hit] = centres_mm[:, 2] + run / np.copysign(np.maximum(abs(normals[:, 2]), 0.01), normals[:, 2])
         return z_mm, faces
 

@@ -94,13 +94,14 @@ def _cut_at(relief: Relief, faces: np.ndarray, foot_mm: np.ndarray, rise_mm: np.
 def crossings(corners_mm: np.ndarray, z_mm: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
     """The two (n, 2) ends of the line where each of (n, 3, 3) triangles passes through its height."""
     above_mm = corners_mm[..., 2] - np.reshape(z_mm, (-1, 1))
-    above = above_mm > 0
-    alone = (above == (above.sum(axis=1) == 1)[:, None]).argmax(axis=1)
-    rows = np.arange(len(alone))
+    a, b, c = (above_mm > 0).T
+    alone, firsts = np.where(a == b, 2, a == c), np.arange(0, above_mm.size, 3)
+    xy_mm = corners_mm[..., :2].reshape(-1, 2)
+    apex_mm, apex_above_mm = xy_mm.take(firsts + alone, axis=0), above_mm.take(firsts + alone)
 
     def towards(other: np.ndarray) -> np.ndarray:
-        share = above_mm[rows, alone] / (above_mm[rows, alone] - above_mm[rows, other])
-        return corners_mm[rows, alone, :2] * (1 - share[:, None]) + corners_mm[rows, other, :2] * share[:, None]
+        share = (apex_above_mm / (apex_above_mm - above_mm.take(firsts + other)))[:, None]
+        return apex_mm * (1 - share) + xy_mm.take(firsts + other, axis=0) * share
 
     return towards((alone + 1) % 3), towards((alone + 2) % 3)
 

@@ -128,7 +128,7 @@ def _mean_colour(mesh: Mesh, vertices: np.ndarray) -> np.ndarray | None:
     if mesh.colours is None:
         return None
     colours = mesh.colours[vertices]
-    return (colours if len(colours) else mesh.colours).mean(axis=0).astype(np.uint8)
+    return (colours if len(colours) else mesh.colours).T.astype(float, order="C").mean(axis=1).astype(np.uint8)
 
 
 def _painted(mesh: Mesh, colour: np.ndarray | None) -> Mesh:

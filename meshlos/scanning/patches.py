@@ -99,11 +99,13 @@ def covering(mesh: Mesh, spacing: float) -> Patches:
 
 
 def _even_weights(count: int) -> np.ndarray:
-    square = (np.arange(count)[:, None] * EVEN_STEPS % 1).astype(np.float32)
-    folded = np.where(square[:, :1] + square[:, 1:] > 1, 1 - square, square)
-    return np.c_[folded, 1 - folded[:, 0] - folded[:, 1]]
+    """(3, count) shares of a triangle's corners."""
+    steps = EVEN_STEPS[:, None] * np.arange(count)
+    square = (steps - np.floor(steps)).astype(np.float32)
+    u, v = np.where(square[0] + square[1] > 1, 1 - square, square)
+    return np.stack([u, v, 1 - u - v])
 
 
-def _blend(values: np.ndarray, corners: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    first, second, third = (values.take(corners[:, k], axis=0) * weights[:, k, None] for k in range(3))
-    return first + second + third
+def _blend(values: np.ndarray, faces: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    corners = np.ascontiguousarray(faces.T, np.intp)
+    return np.stack([(column.take(corners) * weights).sum(axis=0) for column in np.ascontiguousarray(values.T)], axis=1)

@@ -43,8 +43,11 @@ def parts(faces: np.ndarray, vertex_count: int) -> np.ndarray:
 
 def open_edges(faces: np.ndarray) -> np.ndarray:
     """(k, 2) edges that no face runs back along, directed as their own faces run. They always form closed loops."""
-    starts, ends = faces.ravel().astype(np.int64), faces[:, [1, 2, 0]].ravel().astype(np.int64)
-    keys = np.sort(np.minimum(starts, ends) << 32 | np.maximum(starts, ends) << 1 | (starts < ends))
+    starts = np.ascontiguousarray(faces.T, np.int32)
+    ends = starts[[1, 2, 0]]
+    keys = np.minimum(starts, ends).astype(np.int64).ravel() << 32
+    keys |= (np.maximum(starts, ends) << 1 | (starts < ends)).ravel()
+    keys.sort()
     paired = np.flatnonzero((keys[1:] ^ keys[:-1]) == 1)  # nearly all of them, and quickly dealt with
     keys = np.delete(keys, np.r_[paired, paired + 1])
     firsts = np.flatnonzero(np.diff(keys >> 1, prepend=-1))

@@ -75,17 +75,23 @@ def _best_box(
                 break
     if not len(boxes):
         return None
-    plates, lines = shapely.box(*boxes.T), _leaders(label, boxes)
     earlier = shapely.STRtree([*leaders, *shapely.box(*taken.T)])
+    costs = _costs(label, boxes[: len(ANGLES)], earlier, avoided)
+    if costs.min() > GAPS[1]:  # nothing close by is free
+        costs = _costs(label, boxes, earlier, avoided)
+    best = int(np.argmin(costs.round(3)))
+    return None if label.optional and costs[best] > GAPS[2] else boxes[best]
+
+
+def _costs(label: Label, boxes: np.ndarray, earlier: shapely.STRtree, avoided: shapely.STRtree) -> np.ndarray:
+    plates, lines = shapely.box(*boxes.T), _leaders(label, boxes)
 
     def meetings(tree: shapely.STRtree, shapes: np.ndarray) -> np.ndarray:
         return np.bincount(tree.query(shapes, "intersects")[0], minlength=len(boxes))
 
     covered = meetings(avoided, plates) + meetings(earlier, plates) / 2
     crossed = meetings(avoided, lines) + meetings(earlier, lines)
-    costs = shapely.length(lines) + COVERING_COST * covered + CROSSING_COST * crossed
-    best = int(np.argmin(costs.round(3)))
-    return None if label.optional and costs[best] > GAPS[2] else boxes[best]
+    return shapely.length(lines) + COVERING_COST * covered + CROSSING_COST * crossed
 
 
 def _centres_round(label: Label, half: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """A sheet as pixels. Pillow draws hard edges, so each shape is drawn large in a mask of its own and reduced."""
 
 import io
-import zlib
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
@@ -22,13 +21,15 @@ ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}
 
 def encoded(image: Image.Image, format: str) -> bytes:
     """PNG or JPEG, with no metadata."""
+    if format == "png":  # Pillow tries five filters on each row, which takes twice as long for a tenth less
+        import cv2
+
+        pixels = cv2.cvtColor(np.asarray(image), cv2.COLOR_RGBA2BGRA if image.mode == "RGBA" else cv2.COLOR_RGB2BGR)
+        return cv2.imencode(".png", pixels, [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP])[1].tobytes()
     stream = io.BytesIO()
     image = image.copy()
     image.info = {}
-    if format == "png":
-        image.save(stream, "png", compress_type=zlib.Z_RLE)  # on photos, as small as the default and 5 times as fast
-    else:
-        image.save(stream, "jpeg", quality=JPEG_QUALITY, subsampling=0)
+    image.save(stream, "jpeg", quality=JPEG_QUALITY, subsampling=0)
     return stream.getvalue()
 
 

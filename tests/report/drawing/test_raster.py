@@ -1,7 +1,10 @@
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 
-from meshlos.report.drawing.raster import PIXELS_PER_POINT, painted
+from meshlos.report.drawing.raster import PIXELS_PER_POINT, encoded, painted
 from meshlos.report.drawing.sheet import Sheet, circle, corners
 
 
@@ -30,3 +33,9 @@ def test_an_inset_is_cut_off_at_its_own_edges():
     inner.area(corners((-50, -50, 50, 50)), "#000000")
     outer.inset(inner, 20, 20)
     assert ink_of(outer) == pytest.approx(100)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA"])
+def test_a_png_keeps_every_channel(mode):
+    pixels = np.random.default_rng(0).integers(0, 256, (5, 7, len(mode)), np.uint8)
+    assert np.array_equal(Image.open(io.BytesIO(encoded(Image.fromarray(pixels), "png"))), pixels)
