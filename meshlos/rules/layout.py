@@ -88,7 +88,8 @@ class Layout:
         if known and known.thing is thing and known.unit is unit:
             return known
         options = {**self._options.get(unit.id, {})} if unit else {}
-        return Body(thing, unit, self.scene.error_of(thing), self._lens, options | {**self._options.get(thing.id, {})})
+        options |= self._options.get(thing.id, {})
+        return Body(thing, unit, self.scene.outline_error_of(thing), self._lens, options)
 
     def kept(self, key: Hashable, make: Callable[..., T], *arguments: Any) -> T:
         """A result that depends only on the bodies and shapes in its key."""

@@ -124,7 +124,7 @@ class Measures:
         return self.call((LEVEL, body.id, level), holds, slack_mm, error_mm, body.id, check)
 
     def _height_error_mm(self, body: Body) -> float:
-        return body.error_mm + self.layout.scale_error * body.height_mm
+        return self.layout.scene.error_of(body.thing) + self.layout.scale_error * body.height_mm
 
     def own_level(self, body: Body) -> int:
         level = body.level

@@ -14,6 +14,7 @@ from meshlos.scene.things import Model, Piece, Thing, Unit
 
 FORMAT_VERSION = 1
 MAX_THINGS = 2_000
+FITTED_RIM_SHARE = 0.5  # of a scan's error; two bases together then have all of it
 
 
 class Table(Record):
@@ -101,6 +102,13 @@ class Scene(Record):
 
     def error_of(self, thing: Thing) -> float:
         return self.error_mm if thing.error_mm is None else thing.error_mm
+
+    def outline_error_of(self, thing: Thing) -> float:
+        """Seen from above. A circle fitted to a whole scanned rim is better than any one edge of the scan."""
+        is_scanned = self.capture is not None and self.capture.source == "scan" and thing.mesh is not None
+        is_plain = thing.error_mm is None and not thing.doubts
+        is_fitted = is_scanned and is_plain and isinstance(thing, Model) and thing.base.shape == "round"
+        return self.error_of(thing) * (FITTED_RIM_SHARE if is_fitted else 1)
 
     def asset(self, name: str) -> bytes:
         if name not in self._assets:
