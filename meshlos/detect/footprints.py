@@ -11,6 +11,10 @@ PIXEL_MM = 0.5
 MOST_PIXELS = 1200
 THINNEST_MM = 0.6  # a wall seen from one side still has an outline
 MOST_CORNERS = 64
+SIDE_SAMPLES = 400
+ROUGH_ERRORS = 1.5  # a face deeper inside the outline than this is a recess, and not roughness
+MOST_INSET_MM = 1.5
+STRAY_SHARE = 0.003  # of a surface
 
 
 def outline_of(xy_mm: np.ndarray) -> shapely.Polygon:
@@ -36,6 +40,26 @@ def merged(outlines: Sequence[shapely.Polygon]) -> shapely.Polygon:
         return outlines[0]
     together = shapely.union_all(outlines)
     return _in_one_piece(together.buffer(CLOSED_GAP_MM / 2).buffer(-CLOSED_GAP_MM / 2) | together)
+
+
+def drawn_in(
+    outline: shapely.Polygon, walls_mm: np.ndarray, surface_mm: np.ndarray, error_mm: float
+) -> shapely.Polygon:
+    """An outline touches the outermost bumps of a rough wall. This one runs among them.
+
+    `walls_mm` are (n, 2) places on its upright faces, and `surface_mm` those on all of it.
+    """
+    some_mm = walls_mm[:: 1 + len(walls_mm) // SIDE_SAMPLES]
+    depths_mm = shapely.distance(outline.exterior.simplify(0.1), shapely.points(some_mm))
+    depths_mm = depths_mm[depths_mm < ROUGH_ERRORS * error_mm]
+    if len(depths_mm) < SIDE_SAMPLES // 20:
+        return outline
+    inset_mm = min(float(np.percentile(depths_mm, 25)), 0.6 * error_mm, MOST_INSET_MM)
+    if (inner := outline.buffer(-inset_mm, quad_segs=2)).is_empty:
+        return outline
+    inner = max(shapely.get_parts(inner), key=lambda part: part.area)
+    kept = shapely.contains_xy(inner.simplify(0.2).buffer(2 * inset_mm + 1, quad_segs=2), *surface_mm.T)
+    return inner if kept.mean() > 1 - STRAY_SHARE else outline  # a thin wall must not vanish
 
 
 def simplified(outline: shapely.Polygon, tolerance_mm: float) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Gathers lumps into pieces of terrain: the trees of a wood, a ruin with its rubble."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,7 +59,7 @@ class Heap:
         return all(lump.floats for lump in self.lumps)
 
 
-def gather(lumps: Sequence[Lump], footings: Sequence[Footing]) -> list[Heap]:
+def gather(lumps: Sequence[Lump], footings: Sequence[Footing], stays_apart: Callable[[Heap], object]) -> list[Heap]:
     """Lumps that stand close are one piece, unless each is a whole piece by itself, like houses along an alley."""
     solid = [Heap((lump,), footings) for lump in lumps if lump.area_mm2 >= SPECK_MM2]
     if not solid:
@@ -67,6 +67,8 @@ def gather(lumps: Sequence[Lump], footings: Sequence[Footing]) -> list[Heap]:
     outlines = np.array([heap.outline for heap in solid])
     pairs = shapely.STRtree(outlines).query(outlines, "dwithin", CLOSED_GAP_MM).T
     pairs = pairs[pairs[:, 0] < pairs[:, 1]]
+    apart = [index for index in np.unique(pairs).tolist() if stays_apart(solid[index])]
+    pairs = pairs[~np.isin(pairs, apart).any(axis=1)]
     gaps_mm = shapely.distance(outlines[pairs[:, 0]], outlines[pairs[:, 1]])
     shared_mm2 = shapely.area(shapely.intersection(outlines[pairs[:, 0]], outlines[pairs[:, 1]]))
     nested = shared_mm2 > NESTED * shapely.area(outlines)[pairs].min(axis=1)

@@ -1,6 +1,7 @@
 """Shares out a relief among figures and heaps of terrain."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from meshlos.detect.relief import Relief
 from meshlos.detect.rims import feet_of_faces
 from meshlos.detect.summits import find_summits
 from meshlos.detect.uprights import find_uprights
+from meshlos.detect.vehicles import vehicle_of
 from meshlos.progress import Progress
 
 
@@ -41,7 +43,7 @@ def survey(relief: Relief, progress: Progress) -> Survey:
     progress("Outlining the terrain", 0.55)
     lumps = [lump for lump in return_fragments(relief, find_lumps(relief, owners), owners) if not lump.is_flat_clutter]
     scenery = [lump for lump in lumps if not lump.is_die]
-    heaps = gather(scenery, [figure.footing for figure in figures] + dice)
+    heaps = gather(scenery, [figure.footing for figure in figures] + dice, partial(vehicle_of, relief))
     owners = face_owners(relief, owners)
     faces = list(members_of(owners).values())[: len(figures)]
     return Survey(figures, faces, owners, heaps, near_misses, len(dice) + len(lumps) - len(scenery))

@@ -9,7 +9,7 @@ from meshlos.detect import catalogue
 from meshlos.detect.bodies import TALLEST_DIE_MM, Build, melt_mm, point_mm
 from meshlos.detect.figures import SLIGHT_CONTACT_MM
 from meshlos.detect.footings import FAIRLY_SEEN
-from meshlos.detect.footprints import simplified
+from meshlos.detect.footprints import drawn_in, simplified
 from meshlos.detect.growth import Figure
 from meshlos.detect.heaps import Heap
 from meshlos.detect.kinds import propose_kind
@@ -23,6 +23,7 @@ GUESSED_BASE_ERROR_MM = 4.0
 SPEAR_MELT = 0.6  # resolutions: a thin point loses more than a head
 LARGEST_LONE_MODEL_MM = 45.0
 BLURRED_SEEN = 0.6  # of a rim
+SIDE_UPNESS = 0.25
 MUCH_UNSEEN = 0.3  # of a thing's surface
 
 
@@ -95,11 +96,17 @@ def piece_of(relief: Relief, heap: Heap, near_misses: Sequence[Figure]) -> Piece
     return Piece(
         id=UNNUMBERED,
         kind=kind,
-        footprint_mm=as_points(simplified(heap.outline, _tolerance_mm(relief))),
+        footprint_mm=as_points(simplified(_footprint(relief, heap), _tolerance_mm(relief))),
         height_mm=round(heap.form.height_mm + melted_mm, 1),
         error_mm=_widened_mm(relief, doubts),
         doubts=tuple(doubts),
     )
+
+
+def _footprint(relief: Relief, heap: Heap) -> shapely.Polygon:
+    seen = heap.faces[~relief.mesh.unseen[heap.faces]]
+    xy_mm = relief.centres_mm.take(seen, axis=0)[:, :2]
+    return drawn_in(heap.outline, xy_mm[abs(relief.normals[seen, 2]) < SIDE_UPNESS], xy_mm, relief.error_mm)
 
 
 def _tolerance_mm(relief: Relief) -> float:

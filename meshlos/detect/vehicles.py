@@ -27,7 +27,7 @@ class Vehicle:
 
 
 def vehicle_of(relief: Relief, heap: Heap) -> Vehicle | None:
-    """A hull whose belly, at both ends, is off the table between two things that are on it."""
+    """A hull whose belly, at each end that shows, is off the table between two things that are on it."""
     height_mm = heap.form.height_mm
     if not HEIGHTS_MM[0] < height_mm < HEIGHTS_MM[1] or heap.form.fill < 0.45 or heap.form.upright < 0.1:
         return None
@@ -47,20 +47,23 @@ def vehicle_of(relief: Relief, heap: Heap) -> Vehicle | None:
     centre_mm, turn_deg = corners_mm.mean(axis=0), float(np.degrees(np.arctan2(along[1], along[0])))
 
     def depths_mm(end_deg: float, lanes: np.ndarray, z_mm: float) -> np.ndarray:
-        """How far in from one end the first seen surface lies along each lane."""
+        """How far in from one end the first seen surface lies along each lane that no neighbour stands in."""
         starts_mm = np.c_[np.full(len(lanes), -length_mm / 2 - 3), lanes * width_mm] @ rotation(end_deg).T + centre_mm
         starts_mm = np.c_[starts_mm, np.full(len(lanes), z_mm)]
         spans_mm = np.tile([*rotation(end_deg)[:, 0] * length_mm / 2, 0], (len(lanes), 1))
         faces = relief.rays.first_face(starts_mm, spans_mm)
         shares = np.where(relief.mesh.unseen[faces], 1, relief.rays.first_hit(starts_mm, spans_mm))
-        return shares.clip(max=1) * length_mm / 2
+        return shares[(faces < 0) | np.isin(faces, heap.faces)].clip(max=1) * length_mm / 2
 
     low_mm, belly, track = relief.floor_mm + 1.2, np.array(BELLY_LANES), np.array(TRACK_LANES)
+    recesses_mm = []
     for end_deg in (turn_deg, turn_deg + 180):
-        tracks_mm = max(depths_mm(end_deg, side * track, low_mm).min() for side in (-1, 1))
-        nose_mm = depths_mm(end_deg, belly, min(0.4 * height_mm, 20)).max()
-        if depths_mm(end_deg, belly, low_mm).min() < max(tracks_mm, nose_mm) + RECESS_MM:
-            return None
+        under_mm, *tracks_mm = (depths_mm(end_deg, lanes, low_mm) for lanes in (belly, -track, track))
+        nose_mm = depths_mm(end_deg, belly, min(0.4 * height_mm, 20))
+        if all(map(len, (under_mm, *tracks_mm, nose_mm))):
+            recesses_mm.append(under_mm.min() - max(*map(np.min, tracks_mm), nose_mm.max()))
+    if min(recesses_mm, default=0) < RECESS_MM:
+        return None
     # The front is the end that a gun reaches past, or else the lower one.
     ahead_mm = (samples_mm[:, :2] - centre_mm) @ along
     gun_mm, stoop = ahead_mm.max() + ahead_mm.min(), -np.cov(ahead_mm, samples_mm[:, 2])[0, 1]

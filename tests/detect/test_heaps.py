@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import shapely
 
-from meshlos.detect.footprints import outline_of, simplified
+from meshlos.detect.footprints import drawn_in, outline_of, simplified
+from meshlos.scene import Base
 from meshlos.scene.solids import solid_of
 from meshlos.simulate.figures import draw_figure
 from meshlos.simulate.layout import KnownTable, Layout
@@ -90,6 +91,27 @@ def test_a_vehicle_is_a_model_on_its_outline_and_a_container_is_not(seed):
     assert shapely.hausdorff_distance(model.outline, true.outline) < 3.5
     assert model.facing_deg % 180 == pytest.approx(20, abs=2)
     assert "vehicle" in model.doubts[0]
+
+
+def test_a_vehicle_is_found_beside_rubble_and_behind_a_figure():
+    layout, rng = Layout((290, 180)), np.random.default_rng(0)
+    true = layout.add_model(draw_figure(rng, "vehicle"), (130, 70))
+    length_mm, width_mm = true.base.size_mm
+    layout.add_model(draw_figure(rng, "trooper", base=Base(diameter_mm=32)), (130 + length_mm / 2 + 16.1, 70))
+    layout.add_piece(cuboid(40, 30, 30), (130, 70 + width_mm / 2 + 15 + 12))
+    found = detected(layout.finished(), 1.8)
+    assert (sorted(model.base.shape for model in found.models), len(found.terrain)) == (["outline", "round"], 1)
+
+
+def test_an_outline_runs_among_a_wall_s_bumps_but_keeps_a_thin_wall():
+    rng, block = np.random.default_rng(0), shapely.box(0, 0, 100, 60)
+    walls_mm = shapely.get_coordinates(block.exterior.segmentize(0.1)) + rng.normal(0, 0.6, (3201, 2))
+    rough = outline_of(walls_mm)
+    off_mm = [(each.area - block.area) / block.length for each in (rough, drawn_in(rough, walls_mm, walls_mm, 2.0))]
+    assert off_mm[0] > 1 > 0.6 > off_mm[1] > 0
+
+    with_fence_mm = np.r_[walls_mm, np.c_[np.arange(100.0, 160, 0.5), np.full(120, 30)]]
+    assert shapely.contains_xy(drawn_in(outline_of(with_fence_mm), with_fence_mm, with_fence_mm, 2.0), 150, 30)
 
 
 @pytest.mark.parametrize(("notch_mm", "closed"), [(20, True), (28, False)])
