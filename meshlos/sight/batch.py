@@ -12,7 +12,7 @@ from meshlos.sight import wording
 from meshlos.sight.answers import CLEAR_SHARE, SightOptions, TrueSight
 from meshlos.sight.bodies import Workshop, protrudes
 from meshlos.sight.firmness import Evidence, Firmness, firmness_of
-from meshlos.sight.melting import NARROWED_MM, melting, spear_would_show
+from meshlos.sight.melting import melting, narrowed_mm, spear_would_show
 from meshlos.sight.obstacles import Obstacles, Stops
 from meshlos.sight.variants import any_to_any, to_patches
 from meshlos.sight.views import Rays, Views
@@ -51,7 +51,7 @@ class Batch:
         gaps_mm = obstacles.gaps_mm(views, back, pairs, options.ignore) - options.min_patch_mm
         own_mm = np.array([max(scene.error_of(observer), scene.error_of(target)) for observer, target in pairs])
         errors_mm = np.maximum(obstacles.error_mm, own_mm[:, None])
-        near = (gaps_mm <= np.maximum(errors_mm, MARGIN_CAP_MM if options.margins else 0)).any(axis=1)
+        near = (gaps_mm <= np.maximum(errors_mm, MARGIN_CAP_MM if options.margins else obstacles.guess_mm)).any(axis=1)
 
         self._all_pairs, self._all_own_mm = pairs, own_mm
         self._busy = busy = np.flatnonzero(near)  # the others are in the open, and need no rays
@@ -106,7 +106,7 @@ class Batch:
         if options.min_share:
             seen &= visible >= options.min_share
             spare = np.abs(visible - options.min_share) / np.where(seen, visible, 1 - visible).clip(LEAST_SHARE)
-        errors_mm = np.maximum(self._errors_mm, np.where(seen, 0, NARROWED_MM * self._melted)[:, None])
+        errors_mm = np.maximum(self._errors_mm, np.where(seen, 0, narrowed_mm(self._scene, self._melted))[:, None])
         return Evidence(rays, stops, seen, spare, views.axes, self._gaps_mm, errors_mm, self._own_mm), visible, tally
 
     def _count(self, views: Views, gaps_mm: np.ndarray, count: int, skip: int) -> tuple[Rays, Stops, _Tally]:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import shapely
@@ -14,6 +15,8 @@ from meshlos.geometry.rays import Engine, RayScene
 from meshlos.scene import Model, Piece, Scene
 from meshlos.scene.solids import figure_of, solid_of
 from meshlos.scene.things import AREA_KINDS
+
+Faces = Literal["all", "observed", "guessed"]
 
 OVERHANG_MM = 2.0  # this far outside its base, a part is still the body
 _FANS = np.stack([rotation(turn_deg) for turn_deg in range(0, 90, 3)])
@@ -56,11 +59,12 @@ class Body:
     def __init__(self, vertices_mm: np.ndarray, whole: list[_LazyRays], observed: list[_LazyRays]) -> None:
         self.corners_mm = _tight_box(vertices_mm[:, :2])
         self.bottom_mm, self.top_mm = float(vertices_mm[:, 2].min()), float(vertices_mm[:, 2].max())
-        self._whole, self._observed = whole, observed
+        guessed = [part for part in whole if part not in observed]
+        self._parts: dict[Faces, list[_LazyRays]] = {"all": whole, "observed": observed, "guessed": guessed}
 
-    def blocks(self, starts_mm: np.ndarray, spans_mm: np.ndarray, *, surely: bool = False) -> np.ndarray:
-        """(n,) bool. With `surely`, only surface that the capture observed counts."""
-        if not (parts := self._observed if surely else self._whole):
+    def blocks(self, starts_mm: np.ndarray, spans_mm: np.ndarray, faces: Faces = "all") -> np.ndarray:
+        """(n,) bool. Only a piece keeps its guessed faces apart."""
+        if not (parts := self._parts[faces]):
             return np.zeros(len(spans_mm), bool)
         starts_mm, spans_mm = self._in_own_frame(starts_mm, spans_mm)
         hit = parts[0].get().blocked(starts_mm, spans_mm)
@@ -71,7 +75,7 @@ class Body:
 
     def first_hit(self, starts_mm: np.ndarray, spans_mm: np.ndarray) -> np.ndarray:
         rays = self._in_own_frame(starts_mm, spans_mm)
-        return np.minimum.reduce([part.get().first_hit(*rays) for part in self._whole])
+        return np.minimum.reduce([part.get().first_hit(*rays) for part in self._parts["all"]])
 
     def _in_own_frame(self, starts_mm: np.ndarray, spans_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return starts_mm, spans_mm
@@ -101,8 +105,8 @@ class _Prism(Body):
         self._filled = shapely.Polygon(piece.outline.exterior.coords)  # a copy, as testing points changes it
         self._lock = threading.Lock()
 
-    def blocks(self, starts_mm: np.ndarray, spans_mm: np.ndarray, *, surely: bool = False) -> np.ndarray:
-        hit = super().blocks(starts_mm, spans_mm)
+    def blocks(self, starts_mm: np.ndarray, spans_mm: np.ndarray, faces: Faces = "all") -> np.ndarray:
+        hit = super().blocks(starts_mm, spans_mm, faces)
         hit[self._inside(starts_mm)] = True
         return hit
 

@@ -59,7 +59,7 @@ def firmness_of(obstacles: Obstacles, evidence: Evidence, *, margins: bool) -> F
 
 def _settle(obstacles: Obstacles, evidence: Evidence, result: Firmness, seen: bool, margins: bool) -> None:
     errors_mm = evidence.errors_mm
-    reach_mm = np.maximum(errors_mm, MARGIN_CAP_MM) if margins else errors_mm
+    reach_mm = np.maximum(errors_mm, MARGIN_CAP_MM if margins else obstacles.guess_mm)
     gaps_mm = np.where(evidence.gaps_mm <= reach_mm, evidence.gaps_mm, np.inf)
     state = evidence.rays.used & ((evidence.stops.count == 0) == seen) & (evidence.seen == seen)[:, None]
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from meshlos.geometry.lengths import MARGIN_CAP_MM
+from meshlos.sight.bodies import Faces
 from meshlos.sight.obstacles import ABOVE_TABLE_MM, Obstacles, Stops
 from meshlos.sight.views import Rays, compass
 
@@ -66,9 +67,14 @@ class Probe:
         self._intact = np.ones(len(self._ray), bool)
 
     def rests_on_the_unknown(self) -> np.ndarray:
-        """(shots,) bool: seen only across haze, or hidden only by faces that nobody observed."""
+        """(shots,) bool: seen only across haze or close by faces that nobody observed, or hidden only by those."""
         tried = np.flatnonzero(~self._solid & (self._gap_mm <= 0)) if self._seen else np.arange(len(self._ray))
-        return self._test(tried, np.zeros(len(tried)), NO_SHIFT, self.shots)[0]
+        unknown = self._test(tried, np.zeros(len(tried)), NO_SHIFT, self.shots)[0]
+        for share in (0.5, 1.0) if self._seen and self._obstacles.guess_mm.any() else ():
+            radius_mm, open_ = share * self._obstacles.guess_mm[self._obstacle], self.shots & ~unknown
+            wanted = self._intact & open_[self._pair_shot] & (radius_mm > 0) & (self._gap_mm <= radius_mm)
+            unknown |= self._test(np.flatnonzero(wanted), radius_mm[wanted], RING, open_, "guessed")[0]
+        return unknown
 
     def fails_within(self, errors_mm: np.ndarray, shots: np.ndarray) -> np.ndarray:
         """(shots,) bool: which of these calls flip within the (shots, obstacles) errors."""
@@ -109,7 +115,7 @@ class Probe:
         numbers[self._shot[steady]] = self.numbers[steady]
         return np.where(self.edges.ray >= 0, self.edges.ray, numbers)
 
-    def _cast(self, pairs: np.ndarray, radius_mm: np.ndarray, ring: np.ndarray) -> np.ndarray:
+    def _cast(self, pairs: np.ndarray, radius_mm: np.ndarray, ring: np.ndarray, faces: Faces) -> np.ndarray:
         """(pairs, copies) bool: which shifted copies changed from free to stopped, or from stopped to free."""
         copies, ray = len(ring), self._ray[pairs].repeat(len(ring))
         offsets_mm = (ring @ self._sideways).reshape(-1, 3 * copies).take(self._pair_shot[pairs], 0)
@@ -129,7 +135,7 @@ class Probe:
             patch_mm = None if self._patch_mm is None else self._patch_mm[self._shot[ray[first:last]]]
             members = [k] if self._seen else self._obstacles.joined[k]
             hit[first:last] = self._obstacles.blocks(
-                members, starts_mm[first:last], spans_mm[first:last], patch_mm, surely=not self._seen
+                members, starts_mm[first:last], spans_mm[first:last], patch_mm, faces
             )
         return (hit if self._seen else ~hit).reshape(-1, copies)
 
@@ -139,10 +145,11 @@ class Probe:
         return np.bincount(self._ray[intact], minlength=len(self.numbers)) == 0
 
     def _test(
-        self, tried: np.ndarray, radius_mm: np.ndarray, ring: np.ndarray, open_: np.ndarray
+        self, tried: np.ndarray, radius_mm: np.ndarray, ring: np.ndarray, open_: np.ndarray, faces: Faces | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Which open shots flip at this radius, and which rays give way. Shots that hold keep their losses."""
-        gave = self._cast(tried, radius_mm, ring) | (radius_mm > MARGIN_CAP_MM)[:, None]  # no margin is that wide
+        gave = self._cast(tried, radius_mm, ring, faces or ("all" if self._seen else "observed"))
+        gave |= (radius_mm > MARGIN_CAP_MM)[:, None]  # no margin is that wide
         broke = gave.any(axis=1)
         intact = self._intact.copy()
         intact[tried[broke]] = False

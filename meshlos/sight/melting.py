@@ -1,4 +1,4 @@
-"""A coarse capture loses thin parts and narrows openings, but never the reverse, so it errs towards hidden."""
+"""A capture loses thin parts and narrows openings, but never the reverse, so it errs towards hidden."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,7 @@ KEEPS_SPEARS_MM = 2.5  # a capture of this resolution or finer keeps a figure's 
 MELTS_ALL_MM = 3.5  # and one of this resolution keeps none
 NARROWED_MM = 8.0  # how much may then be missing from an opening or a limb
 SPEAR_MM = 30.0  # and how far above the figure a lost spear may reach
+LEAST_NARROWED_MM = 1.5  # even a fine capture fills inside corners by this much
 _SPEAR_SPOTS = np.array([(aside, up) for up in (1 / 3, 2 / 3, 1) for aside in (-0.6, 0, 0.6)])
 
 
@@ -20,6 +21,12 @@ def melting(scene: Scene, targets: Sequence[Model]) -> np.ndarray:
     resolution_mm = (scene.capture and scene.capture.resolution_mm) or 0.0
     share = np.interp(resolution_mm, [KEEPS_SPEARS_MM, MELTS_ALL_MM], [0, 1])
     return share * np.array([target.mesh is not None for target in targets])
+
+
+def narrowed_mm(scene: Scene, melted: np.ndarray) -> np.ndarray:
+    """(targets,) the margin that a hidden target needs, however small the error."""
+    is_captured = scene.capture is not None and scene.capture.resolution_mm is not None
+    return np.maximum(NARROWED_MM * melted, LEAST_NARROWED_MM * is_captured)
 
 
 def spear_would_show(obstacles: Obstacles, views: Views, melted: np.ndarray, gaps_mm: np.ndarray) -> np.ndarray:

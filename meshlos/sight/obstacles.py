@@ -8,11 +8,12 @@ import shapely
 
 from meshlos.geometry.lengths import EQUAL_MM
 from meshlos.scene import Model, Piece, Scene
-from meshlos.sight.bodies import Body, Workshop
+from meshlos.sight.bodies import Body, Faces, Workshop
 from meshlos.sight.views import Rays, Views
 
 ABOVE_TABLE_MM = 0.02  # no ray slips under a piece that stands on the table
 RUBBLE_HIGH_MM, RUBBLE_NEAR_MM = 3.0, 12.0  # the scanned ground this close round a base is not cover
+GUESS_MM = 4.0  # how far a piece may stand proud of the patch over a hole in its scan
 BLIND_HEIGHT_MM = 150.0  # how tall a thing on unobserved ground is taken to be, at most
 BLIND_ID = ""  # which no thing can have
 
@@ -37,6 +38,9 @@ class Obstacles:
         self.error_mm = np.array([scene.error_of(thing) for thing in self.things])
         self.is_haze = np.array([body.is_haze for body in self.bodies], bool)
         self.is_scanned_piece = np.array([isinstance(t, Piece) and t.mesh is not None for t in self.things], bool)
+        # Photos wrap their guesses round all that was not seen empty. A scan's only span the hole.
+        is_scan = scene.capture is not None and scene.capture.source == "scan"
+        self.guess_mm = self.is_scanned_piece * (is_scan * GUESS_MM)
         self.joined = self._touching()
         self._corners_mm = np.array([body.corners_mm for body in self.bodies], np.float32).reshape(-1, 4, 2)
         self._bottom_mm = np.array([body.bottom_mm for body in self.bodies], np.float32)
@@ -97,18 +101,17 @@ class Obstacles:
         starts_mm: np.ndarray,
         spans_mm: np.ndarray,
         patch_mm: np.ndarray | None,
-        *,
-        surely: bool = False,
+        faces: Faces = "all",
     ) -> np.ndarray:
         """(n,) bool: whether any of these obstacles stops each ray, or any corner of its (n, 4, 3) patch."""
         if patch_mm is not None:
             corners_mm = (spans_mm[:, None] + patch_mm).reshape(-1, 3)
-            corners = self.blocks(members, starts_mm.repeat(4, 0), corners_mm, None, surely=surely)
+            corners = self.blocks(members, starts_mm.repeat(4, 0), corners_mm, None, faces)
             return np.logical_or.reduce(corners.reshape(-1, 4), axis=1)
-        hit = self.bodies[members[0]].blocks(starts_mm, spans_mm, surely=surely)
+        hit = self.bodies[members[0]].blocks(starts_mm, spans_mm, faces)
         for k in members[1:]:
             if len(rest := np.flatnonzero(~hit)):
-                hit[rest] = self.bodies[k].blocks(starts_mm[rest], spans_mm[rest], surely=surely)
+                hit[rest] = self.bodies[k].blocks(starts_mm[rest], spans_mm[rest], faces)
         return hit
 
     def buried(self, rays: Rays, stops: Stops, feet_mm: np.ndarray) -> np.ndarray:

@@ -100,6 +100,28 @@ def test_missing_data_is_not_a_window():
     assert "T1 that was never observed" in hole.doubt
 
 
+@pytest.mark.parametrize("margins", [True, False])
+@pytest.mark.parametrize(
+    ("source", "unseen", "certain"), [("scan", False, True), ("scan", True, False), ("photos", True, True)]
+)
+def test_a_slit_beside_a_hole_in_a_scan_may_not_be_there(source, unseen, certain, margins):
+    scene = scene_of(A, B, box("T1", 400, 100, 405, 500, 100), error_mm=1, capture=Capture(source=source))
+    sides = block(400, 100, 0, 405, 298.2, 100), block(400, 302, 0, 405, 500, 100, unseen=unseen)
+    scene = shaped(scene, "T1", *sides)
+    sight = look(scene, margins=margins)
+    assert (sight.seen, sight.certain) == (True, certain)
+    assert certain or "close by a hole in the scan of T1" in sight.doubt
+
+
+@pytest.mark.parametrize(("capture", "certain"), [(None, True), (Capture(source="scan", resolution_mm=1.0), False)])
+def test_even_a_fine_scan_may_have_filled_a_corner(capture, certain):
+    def past(top_mm):
+        return look(scene_of(A, B, box("T1", 400, 100, 405, 500, top_mm), error_mm=0.5, capture=capture))
+
+    sight = past(50 - past(50).margin_mm + 1.1)
+    assert (sight.seen, sight.certain) == (False, certain)
+
+
 @pytest.mark.parametrize(("y_mm", "certain"), [(250, False), (400, True)])
 def test_a_line_across_ground_that_was_never_shown_is_not_certain(y_mm, certain):
     capture = Capture(source="photos", blind_mm=[box("_", 350, y_mm, 450, y_mm + 100, 0).footprint_mm])
