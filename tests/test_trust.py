@@ -20,3 +20,10 @@ def test_no_certain_call_is_wrong_and_error_bars_hold(tmp_path, voxel_mm, least_
     assert (trust.short > 0) == (voxel_mm > 2)  # a lost spear is outside any error bar, and the scene says so
     # Bars that hold 99% of the time miss more than 2 of 90 measures in about one draw of 16.
     assert trust.measures - trust.covered - trust.short <= 1 + round((1 - CLAIMED_COVERAGE) * trust.measures)
+
+
+def test_a_figure_that_touches_a_tree_does_not_take_its_crown(tmp_path):
+    table = random_table(1011, (762, 559), pieces=7, models=18)  # a rider stands under a wood's edge
+    trust = trust_of(table, tmp_path, voxel_mm=4.0, seed=1011)
+    assert trust.rulings > 0
+    assert trust.wrong == ()

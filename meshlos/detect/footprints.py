@@ -11,9 +11,10 @@ PIXEL_MM = 0.5
 MOST_PIXELS = 1200
 THINNEST_MM = 0.6  # a wall seen from one side still has an outline
 MOST_CORNERS = 64
-SIDE_SAMPLES = 400
+SIDE_SAMPLES, STRETCHES = 400, 16  # of an outline
 ROUGH_ERRORS = 1.5  # a face deeper inside the outline than this is a recess, and not roughness
 MOST_INSET_MM = 1.5
+FEATHER_MM = 0.7
 STRAY_SHARE = 0.003  # of a surface
 
 
@@ -42,19 +43,22 @@ def merged(outlines: Sequence[shapely.Polygon]) -> shapely.Polygon:
     return _in_one_piece(together.buffer(CLOSED_GAP_MM / 2).buffer(-CLOSED_GAP_MM / 2) | together)
 
 
-def drawn_in(
+def unbiased(
     outline: shapely.Polygon, walls_mm: np.ndarray, surface_mm: np.ndarray, error_mm: float
 ) -> shapely.Polygon:
     """An outline touches the outermost bumps of a rough wall. This one runs among them.
 
+    A slope has the opposite fault: its outline stops where it is too low to tell from the table.
+
     `walls_mm` are (n, 2) places on its upright faces, and `surface_mm` those on all of it.
     """
-    some_mm = walls_mm[:: 1 + len(walls_mm) // SIDE_SAMPLES]
-    depths_mm = shapely.distance(outline.exterior.simplify(0.1), shapely.points(some_mm))
-    depths_mm = depths_mm[depths_mm < ROUGH_ERRORS * error_mm]
-    if len(depths_mm) < SIDE_SAMPLES // 20:
-        return outline
-    inset_mm = min(float(np.percentile(depths_mm, 25)), 0.6 * error_mm, MOST_INSET_MM)
+    rim, some = outline.exterior.simplify(0.1), shapely.points(walls_mm[:: 1 + len(walls_mm) // SIDE_SAMPLES])
+    depths_mm = shapely.distance(rim, some)
+    near = depths_mm < ROUGH_ERRORS * error_mm
+    walled = np.unique((shapely.line_locate_point(rim, some[near], normalized=True) * STRETCHES).astype(int))
+    if len(walled) < STRETCHES / 2:
+        return outline.buffer(FEATHER_MM, join_style="mitre")
+    inset_mm = min(float(np.percentile(depths_mm[near], 25)), 0.6 * error_mm, MOST_INSET_MM)
     if (inner := outline.buffer(-inset_mm, quad_segs=2)).is_empty:
         return outline
     inner = max(shapely.get_parts(inner), key=lambda part: part.area)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from meshlos.detect import catalogue
-from meshlos.detect.bodies import SMALLEST_CROWN_MM, Build
-from meshlos.detect.footings import Footing, Footings
+from meshlos.detect.bodies import SMALLEST_CROWN_MM, TALLEST_DIE_MM, Build
+from meshlos.detect.footings import FAIRLY_SEEN, Footing, Footings
 from meshlos.detect.graph import edges_of, members_of, narrowest_cut, renumbered
 from meshlos.detect.relief import Relief
 from meshlos.detect.uprights import FARTHEST_DROP_MM, SHORTEST_MM
@@ -20,6 +20,7 @@ HEAD_ROOM_MM = 15.0
 # What it costs, in millimetres of cut, to give up a square millimetre of surface over the base. Without it the
 # cheapest cut is through the ankles; with much more, a cut would take in a branch that touches the head.
 PULL_PER_MM = 0.1
+LONG_CUT_MM, WEAK_PULL_SHARE = 60.0, 0.25
 UNSEEN_WIDTH_SHARE = 0.15  # a guessed patch is weak evidence that two things are one
 
 
@@ -50,15 +51,27 @@ def grow(relief: Relief, footing: Footing, plates: Footings, owners: np.ndarray)
     spokes_mm = middles_mm - np.repeat(relief.centres_mm.take(near, axis=0), 3, axis=0)
     widths_mm = np.sqrt(np.einsum("ij,ij->i", spokes_mm, spokes_mm))
     widths_mm *= np.repeat(np.where(relief.mesh.unseen[near], UNSEEN_WIDTH_SHARE, 1.0), 3)
-    own = _with_floating(*_joined(edges, widths_mm, pulls_mm), points_mm, footing, relief.resolution_mm)
-    body = faces[own.take(faces.T).all(axis=0) & (pulls_mm.take(faces.T).min(axis=0) < np.inf)]
-    if not len(body):
-        return None, vertices[own]
-    severed = (own[edges[:, 0]] != own[edges[:, 1]]) & (middles_mm[:, 2] > footing.top_mm + 3)
-    build = Build.of(points_mm.take(body, axis=0), footing.top_mm)
-    sizes = np.bincount(parts(body, len(vertices))[points_mm[body[:, 0], 2] > footing.top_mm + build.height_mm / 2])
-    bodies = int(np.count_nonzero(sizes > 0.2 * sizes.max(initial=0)))
-    return Figure(footing, build, float(widths_mm[severed].sum()), bodies), vertices[own]
+
+    def cut(pull_share: float) -> tuple[Figure | None, np.ndarray]:
+        joined = _joined(edges, widths_mm, pull_share * pulls_mm)
+        own = _with_floating(*joined, points_mm, footing, relief.resolution_mm)
+        body = faces[own.take(faces.T).all(axis=0) & (pulls_mm.take(faces.T).min(axis=0) < np.inf)]
+        if not len(body):
+            return None, vertices[own]
+        severed = (own[edges[:, 0]] != own[edges[:, 1]]) & (middles_mm[:, 2] > footing.top_mm + 3)
+        build = Build.of(points_mm.take(body, axis=0), footing.top_mm)
+        high = points_mm[body[:, 0], 2] > footing.top_mm + build.height_mm / 2
+        sizes = np.bincount(parts(body, len(vertices))[high])
+        bodies = int(np.count_nonzero(sizes > 0.2 * sizes.max(initial=0)))
+        return Figure(footing, build, float(widths_mm[severed].sum()), bodies), vertices[own]
+
+    figure, own = cut(1.0)
+    if figure and figure.contact_mm > LONG_CUT_MM and footing.seen_share > FAIRLY_SEEN:
+        # So long a cut may run round a crown or a floor over the base, and not through where the figure touches it.
+        freed, kept = cut(WEAK_PULL_SHARE)
+        if freed and freed.contact_mm < figure.contact_mm / 2 and freed.build.height_mm > TALLEST_DIE_MM:
+            return freed, kept
+    return figure, own
 
 
 def _pulls_mm(

@@ -9,7 +9,7 @@ from meshlos.detect import catalogue
 from meshlos.detect.bodies import TALLEST_DIE_MM, Build, melt_mm, point_mm
 from meshlos.detect.figures import SLIGHT_CONTACT_MM
 from meshlos.detect.footings import FAIRLY_SEEN
-from meshlos.detect.footprints import drawn_in, simplified
+from meshlos.detect.footprints import simplified, unbiased
 from meshlos.detect.growth import Figure
 from meshlos.detect.heaps import Heap
 from meshlos.detect.kinds import propose_kind
@@ -106,7 +106,7 @@ def piece_of(relief: Relief, heap: Heap, near_misses: Sequence[Figure]) -> Piece
 def _footprint(relief: Relief, heap: Heap) -> shapely.Polygon:
     seen = heap.faces[~relief.mesh.unseen[heap.faces]]
     xy_mm = relief.centres_mm.take(seen, axis=0)[:, :2]
-    return drawn_in(heap.outline, xy_mm[abs(relief.normals[seen, 2]) < SIDE_UPNESS], xy_mm, relief.error_mm)
+    return unbiased(heap.outline, xy_mm[abs(relief.normals[seen, 2]) < SIDE_UPNESS], xy_mm, relief.error_mm)
 
 
 def _tolerance_mm(relief: Relief) -> float:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import shapely
 
-from meshlos.detect.footprints import drawn_in, outline_of, simplified
+from meshlos.detect.footprints import outline_of, simplified, unbiased
 from meshlos.scene import Base
 from meshlos.scene.solids import solid_of
 from meshlos.simulate.figures import draw_figure
@@ -107,11 +107,11 @@ def test_an_outline_runs_among_a_wall_s_bumps_but_keeps_a_thin_wall():
     rng, block = np.random.default_rng(0), shapely.box(0, 0, 100, 60)
     walls_mm = shapely.get_coordinates(block.exterior.segmentize(0.1)) + rng.normal(0, 0.6, (3201, 2))
     rough = outline_of(walls_mm)
-    off_mm = [(each.area - block.area) / block.length for each in (rough, drawn_in(rough, walls_mm, walls_mm, 2.0))]
+    off_mm = [(each.area - block.area) / block.length for each in (rough, unbiased(rough, walls_mm, walls_mm, 2.0))]
     assert off_mm[0] > 1 > 0.6 > off_mm[1] > 0
 
     with_fence_mm = np.r_[walls_mm, np.c_[np.arange(100.0, 160, 0.5), np.full(120, 30)]]
-    assert shapely.contains_xy(drawn_in(outline_of(with_fence_mm), with_fence_mm, with_fence_mm, 2.0), 150, 30)
+    assert shapely.contains_xy(unbiased(outline_of(with_fence_mm), with_fence_mm, with_fence_mm, 2.0), 150, 30)
 
 
 @pytest.mark.parametrize(("notch_mm", "closed"), [(20, True), (28, False)])
@@ -125,3 +125,9 @@ def test_a_sheet_with_no_thickness_has_a_valid_outline():
     corners_mm = simplified(outline_of(np.c_[np.arange(0.0, 100, 4), np.arange(0.0, 50, 2)]), 1.0)
     assert shapely.Polygon(corners_mm).is_valid
     assert shapely.Polygon(corners_mm).bounds == pytest.approx((0, 0, 96, 48), abs=1.5)
+
+
+def test_a_gentle_slope_is_outlined_at_its_foot():
+    hill = Scenery("hill", [stacked(circle(32) * 70, [1, 0.4], [0, 25], GREY)])
+    (piece,) = detected(table_of((hill, (120, 80))), 1.2).terrain
+    assert np.sqrt(piece.outline.area / np.pi) == pytest.approx(70, abs=1.6)
