@@ -1,4 +1,4 @@
-"""Scan a known table, and hold every call and error bar against the truth. The trust benchmark uses this too."""
+"""Capture a known table, and hold every call and error bar against the truth. The trust benchmark uses this too."""
 
 from dataclasses import astuple, dataclass
 from itertools import permutations
@@ -50,7 +50,10 @@ class Trust:
 
 def trust_of(table, folder, *, cloud=False, **scanning):
     scan_of(table, **scanning).write(folder / "scan.ply", cloud=cloud)
-    scene, truth = scan(folder / "scan.ply", units="m"), table.scene
+    return trust_in(scan(folder / "scan.ply", units="m"), table.scene)
+
+
+def trust_in(scene, truth):
     pairs, offsets_mm, motion = _matches(scene, truth)
     # Both eyes at the same height, so that the calls differ only by what was measured.
     known = {mine.id: true.id for mine, true in pairs}
