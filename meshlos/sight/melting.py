@@ -12,21 +12,26 @@ KEEPS_SPEARS_MM = 2.5  # a capture of this resolution or finer keeps a figure's 
 MELTS_ALL_MM = 3.5  # and one of this resolution keeps none
 NARROWED_MM = 8.0  # how much may then be missing from an opening or a limb
 SPEAR_MM = 30.0  # and how far above the figure a lost spear may reach
+PHOTOS_MELT = 0.5  # however sharp they are, since matching passes over what is only a few pixels wide
 LEAST_NARROWED_MM = 1.5  # even a fine capture fills inside corners by this much
 _SPEAR_SPOTS = np.array([(aside, up) for up in (1 / 3, 2 / 3, 1) for aside in (-0.6, 0, 0.6)])
 
 
 def melting(scene: Scene, targets: Sequence[Model]) -> np.ndarray:
     """(targets,) from 0 where a figure is whole to 1 where all its thin parts may be gone."""
-    resolution_mm = (scene.capture and scene.capture.resolution_mm) or 0.0
-    share = np.interp(resolution_mm, [KEEPS_SPEARS_MM, MELTS_ALL_MM], [0, 1])
-    return share * np.array([target.mesh is not None for target in targets])
+    from_photos = scene.capture is not None and scene.capture.source == "photos"
+    return max(_coarseness(scene), PHOTOS_MELT * from_photos) * np.array([t.mesh is not None for t in targets])
 
 
 def narrowed_mm(scene: Scene, melted: np.ndarray) -> np.ndarray:
     """(targets,) the margin that a hidden target needs, however small the error."""
     is_captured = scene.capture is not None and scene.capture.resolution_mm is not None
-    return np.maximum(NARROWED_MM * melted, LEAST_NARROWED_MM * is_captured)
+    return np.maximum(NARROWED_MM * _coarseness(scene) * (melted > 0), LEAST_NARROWED_MM * is_captured)
+
+
+def _coarseness(scene: Scene) -> float:
+    resolution_mm = (scene.capture and scene.capture.resolution_mm) or 0.0
+    return float(np.interp(resolution_mm, [KEEPS_SPEARS_MM, MELTS_ALL_MM], [0, 1]))
 
 
 def spear_would_show(obstacles: Obstacles, views: Views, melted: np.ndarray, gaps_mm: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ def lost_call(thing: Piece | Model, error_mm: float) -> str:
 
 def lost_spear(target: Model) -> str:
     return (
-        f"too close to call: the body is hidden, but the scan is too coarse to keep a spear or banner, and one on "
+        f"too close to call: the body is hidden, but the capture may have lost a spear or banner, and one on "
         f"{target.label} would show. Look at the model, or count bodies only."
     )
 

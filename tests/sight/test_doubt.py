@@ -73,6 +73,13 @@ def test_a_coarse_scan_may_have_lost_the_spear_that_shows(resolution_mm, above_m
     assert look(shaped(scene, "B", block(589, 289, 0, 611, 311, 40)), body_only=body_only).certain == certain
 
 
+@pytest.mark.parametrize(("above_mm", "certain"), [(4, False), (12, True)])
+def test_so_may_photos_however_sharp(above_mm, certain):
+    capture = Capture(source="photos", resolution_mm=1)
+    scene = scene_of(A, B, box("T1", 398, 100, 402, 500, GRAZE_MM + above_mm), error_mm=2, capture=capture)
+    assert look(shaped(scene, "B", block(589, 289, 0, 611, 311, 40))).certain == certain
+
+
 @pytest.mark.parametrize(("gap_mm", "seen", "certain"), [(0, False, True), (0.2, True, False), (5, True, True)])
 def test_a_gap_between_two_scanned_walls(gap_mm, seen, certain):
     left, right = (398, 100, 402, 300), (398, 300 + gap_mm, 402, 500)
