@@ -40,7 +40,7 @@ def command(
 ) -> None:
     """Colour the table by where true sight and the rules agree for one shooter.
 
-    FROM is a model, a unit, or a place such as 200,340 (mm) for a standard figure. With several --rules, the JSON
+    FROM is a model, a unit, or a place for a standard figure: 200,340 (mm) or 8,13in. With several --rules, the JSON
     holds the first game's map with the others under "other_maps", and each further picture has its game in its name.
     """
     if picture:

@@ -12,6 +12,7 @@ from meshlos.comparison.figures import STANDARD_FIGURE, stood_at, unused_id
 from meshlos.comparison.findings import OUTCOMES, SightMap
 from meshlos.cores import in_processes, process_count
 from meshlos.errors import InputError
+from meshlos.geometry.lengths import parse_length_mm
 from meshlos.progress import Progress, quiet
 from meshlos.rules import RuleSystem, Ruling
 from meshlos.scene import Model, Scene
@@ -21,16 +22,19 @@ DEFAULT_CELL_MM = 10.0
 MAX_CELLS = 500_000
 PLACES_PER_STEP = 2048
 NOWHERE = "the figure can stand in no cell of {:g} mm. Use smaller cells, or a smaller target."
-_PLACE = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*,\s*(-?\d+(?:\.\d+)?)\s*")
+_PLACE = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*,\s*(-?\d+(?:\.\d+)?)(\D*)")
 
 
 def with_figure_at(scene: Scene, name: str) -> tuple[Scene, str]:
-    """Where the name is a place such as `200,340`, the scene with a standard figure there, and that figure's id."""
+    """Where the name is a place such as `200,340` or `8,13in`, the scene with a figure there, and that figure's id."""
     if not (match := _PLACE.fullmatch(name)) or name in scene.ids:
         return scene, name
-    (x_mm, y_mm), (width_mm, depth_mm) = map(float, match.groups()), scene.table.size_mm
+    unit_mm = parse_length_mm(f"1{match[3]}", "mm")
+    x_mm, y_mm, (width_mm, depth_mm) = float(match[1]) * unit_mm, float(match[2]) * unit_mm, scene.table.size_mm
     if not (0 <= x_mm <= width_mm and 0 <= y_mm <= depth_mm):
-        raise InputError(f"{name} is off the table, which is {width_mm:g} x {depth_mm:g} mm. Give x,y in millimetres.")
+        raise InputError(
+            f"{name} is off the table, which is {width_mm:g} x {depth_mm:g} mm. Give x,y as 200,340 or 8,13in."
+        )
     figure = stood_at(
         STANDARD_FIGURE.but(id=unused_id(scene, "shooter")), (x_mm, y_mm, 0), (width_mm / 2, depth_mm / 2)
     )

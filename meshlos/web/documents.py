@@ -6,6 +6,7 @@ from typing import Any
 import shapely
 
 from meshlos.comparison.shots import Shot
+from meshlos.comparison.slips import likely_slips
 from meshlos.geometry.lengths import INCH_MM
 from meshlos.geometry.plane import as_points
 from meshlos.report import wording
@@ -60,11 +61,12 @@ def thing_document(scene: Scene, name: str, system: RuleSystem) -> Document:
 
 def answer_document(settled: Settled) -> Document:
     distance_mm, capture = settled.shots[0].distance_mm, settled.scene.capture
+    warnings = (*(capture.warnings if capture else ()), *likely_slips(settled.scene))
     return {
         "revision": settled.revision,
         "game": settled.system.name,
         "distance": f"{distance_mm / INCH_MM:.1f} in\n{distance_mm:,.0f} mm",
-        "warnings": [wording.sentence(warning) for warning in (capture.warnings if capture else ())],
+        "warnings": [wording.sentence(warning) for warning in warnings],
         "in_photo": bool(capture and capture.photos) and _shown_in_a_photo(settled),
         "ways": [_way(settled, shot) for shot in settled.shots],
     }

@@ -6,6 +6,7 @@ from meshlos import check, load, sight_map
 from meshlos.comparison.agreement import outcome_of
 from meshlos.comparison.figures import stood_at
 from meshlos.comparison.findings import OUTCOMES
+from meshlos.comparison.maps import with_figure_at
 from meshlos.errors import InputError
 from tests.builders import block, box, figure, scene_of, shaped
 
@@ -76,3 +77,9 @@ def test_a_table_with_no_models_takes_a_place_for_a_standard_figure():
 def test_a_cell_size_that_gives_no_map_is_refused(cell_mm):
     with pytest.raises(InputError, match="cell"):
         sight_map(scene_of(PIN), "A", rules="mcp", cell_mm=cell_mm)
+
+
+@pytest.mark.parametrize("place", ["254,127", " 10, 5 in", '10,5"', "25.4,12.7CM"])
+def test_a_place_may_be_in_any_unit(place):
+    scene, name = with_figure_at(scene_of(), place)
+    assert scene.model(name).position_mm == pytest.approx((254, 127))

@@ -148,3 +148,9 @@ def test_an_upload_past_the_stated_limit_is_refused_and_leaves_nothing(client, c
 def test_a_file_that_is_no_photo_is_named_as_the_player_knows_it(client):
     client.put(f"{BATCH}?name=notes.jpg", content=b"a shopping list")
     assert client.get(f"{BATCH}/photo").text.startswith("notes.jpg: is not a JPEG")
+
+
+def test_an_answer_warns_of_a_likely_slip(client):
+    assert ask(client).json()["warnings"] == []
+    send(client, "change", "M1", eye_mm=300)
+    assert "above its top" in ask(client).json()["warnings"][0]
