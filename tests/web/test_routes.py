@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from meshlos.errors import MeshlosError
-from meshlos.scene import load
+from meshlos.scene import load, save
 from tests.web.conftest import UPLOAD_LIMIT_BYTES
 from tests.web.serving import until
 
@@ -150,7 +150,7 @@ def test_a_file_that_is_no_photo_is_named_as_the_player_knows_it(client):
     assert client.get(f"{BATCH}/photo").text.startswith("notes.jpg: is not a JPEG")
 
 
-def test_an_answer_warns_of_a_likely_slip(client):
+def test_an_answer_warns_of_a_likely_slip(client, club, saved):
     assert ask(client).json()["warnings"] == []
-    send(client, "change", "M1", eye_mm=300)
+    save(saved().but(models=tuple(model.but(eye_mm=300) for model in saved().models)), club.shelf.folder / "field")
     assert "above its top" in ask(client).json()["warnings"][0]
