@@ -222,8 +222,8 @@ class Corridor:
         parts = [places_of(part).tolist() for part in polygons_in(shapely.intersection(shape.polygon, bridge.core))]
         between = [part for part in parts if not (_holds(self.first, part) or _holds(self.second, part))]
         reach_mm = max((self._reach_mm(part) for part in between), default=0.0)
-        if reach_mm > EQUAL_MM and shape.is_convex:  # it has to be drawn out whole
-            reach_mm = self._reach_mm(shape.hull) + shape.radius_mm
+        if reach_mm > EQUAL_MM and shape.is_convex:  # it has to be drawn out whole: sideways, or off an end
+            reach_mm = min(self._reach_mm(shape.hull), _depth_mm(bridge.corners, shape.hull)) + shape.radius_mm
         return -reach_mm
 
     def _reach_mm(self, corners: Sequence[complex]) -> float:
@@ -231,6 +231,16 @@ class Corridor:
         turned = ((start, _unit(stop - start)) for start, stop in self.sides)
         left, right = ([((corner - start) * turn).imag for corner in corners] for start, turn in turned)
         return min(-min(left), max(right))
+
+
+def _depth_mm(points: Sequence[complex], hull: Sequence[complex]) -> float:
+    """How far a convex shape must move, square to one of its sides, to be clear of the points' hull."""
+    depths_mm = [math.inf]
+    for start, stop in zip(hull, (*hull[1:], hull[0]), strict=True):
+        if start != stop:
+            theirs, own = ([((at - start) * _unit(stop - start)).imag for at in some] for some in (points, hull))
+            depths_mm += [max(theirs) - min(own), max(own) - min(theirs)]
+    return min(depths_mm)
 
 
 def _unit(step: complex) -> complex:

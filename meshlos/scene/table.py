@@ -14,6 +14,7 @@ from meshlos.scene.things import Model, Piece, Thing, Unit
 
 FORMAT_VERSION = 1
 MAX_THINGS = 2_000
+LEAST_FOOTPRINT_ERROR_MM = 2.0  # however fine the capture, an outline cuts corners and ends early on a slope
 FITTED_RIM_SHARE = 0.5  # of a scan's error; two bases together then have all of it
 
 
@@ -105,6 +106,8 @@ class Scene(Record):
 
     def outline_error_of(self, thing: Thing) -> float:
         """Seen from above. A circle fitted to a whole scanned rim is better than any one edge of the scan."""
+        if isinstance(thing, Piece):
+            return max(self.error_of(thing), LEAST_FOOTPRINT_ERROR_MM if self.capture and thing.mesh else 0.0)
         is_scanned = self.capture is not None and self.capture.source == "scan" and thing.mesh is not None
         is_plain = thing.error_mm is None and not thing.doubts
         is_fitted = is_scanned and is_plain and isinstance(thing, Model) and thing.base.shape == "round"

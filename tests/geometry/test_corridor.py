@@ -175,3 +175,9 @@ def test_a_line_that_grazes_a_deep_wood_has_the_slack_of_its_clearance():
     found = cross(Corridor(disc(0, 0), disc(400, 0)), [block(100, -200, 300, 15)], 76.2, [], 25)
     assert found.passes
     assert 1 <= found.slack_mm < 8
+
+
+def test_a_wall_that_only_clips_the_last_corner_reaches_in_by_a_hair():
+    corridor = Corridor(Shape.of(shapely.box(0, 0, 20, 20)), Shape.of(shapely.box(200, 10, 220, 30)))
+    wall = shapely.Polygon([(190, -7), (310, -7), (310, 62.3)])  # its long side passes 0.28 mm inside (220, 10)
+    assert corridor.clearance_mm(Shape.of(wall)) == pytest.approx(-0.28, abs=0.01)
