@@ -47,14 +47,10 @@ class Race:
     def __init__(self, tables: Path, scratch: Path, repeats: int) -> None:
         self.tables, self.scratch, self.repeats, self.missed = tables, scratch, repeats, 0
 
-    def run(self, *command: object, repeats: int | None = None) -> Run:
-        """A whole process; the quickest of several, since noise only ever adds time."""
-        return min((_timed(command) for _ in range(repeats or self.repeats)), key=lambda run: run.seconds)
-
-    def baseline(self, name: str, case: str, repeats: int | None = None) -> Run:
-        run = self.run(sys.executable, self.tables / "baseline.py", name, self.tables / case, repeats=repeats)
-        print(f"baseline {name}: {run.seconds:.2f} s ({run.output.strip().splitlines()[-1]})")
-        return run
+    def in_turns(self, commands: dict[str, tuple[object, ...]]) -> dict[str, Run]:
+        """The quickest run of each, since noise only adds time. They take turns, so a slow spell falls on all."""
+        rounds = [{name: _timed(*command) for name, command in commands.items()} for _ in range(self.repeats)]
+        return {name: min((runs[name] for runs in rounds), key=lambda run: run.seconds) for name in commands}
 
     def hold(self, what: str, value: float, limit: float, detail: str = "", *, at_least: bool = False) -> None:
         met = value >= limit if at_least else value <= limit
@@ -69,11 +65,11 @@ class Race:
 
     def town(self) -> Path:
         if not (folder := self.scratch / "town").exists():
-            self.run(MESHLOS, "scan", self.tables / "town/scan.glb", "-o", folder, repeats=1)
+            _timed(MESHLOS, "scan", self.tables / "town/scan.glb", "-o", folder)
         return folder
 
 
-def _timed(command: tuple[object, ...]) -> Run:
+def _timed(*command: object) -> Run:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         process = subprocess.Popen([str(part) for part in command], stdout=output, stderr=errors)
@@ -86,21 +82,31 @@ def _timed(command: tuple[object, ...]) -> Run:
         return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, output.read())
 
 
+def _describe(baseline: str, run: Run) -> None:
+    print(f"baseline {baseline}: {run.seconds:.2f} s ({run.output.strip().splitlines()[-1]})")
+
+
 def jobs(race: Race) -> None:
-    segment = race.baseline("segment", "town")
-    scan = race.run(MESHLOS, "scan", race.tables / "town/scan.glb", "-o", race.scratch / "town")
-    race.against("scan / segment", scan, segment, 1.5)
-    race.hold("scan, GB", scan.peak_gb, 1)
-    sight, town = race.baseline("sight", "town"), race.town()
+    town, source = race.town(), race.tables / "town"
+    quick = {name: (sys.executable, race.tables / "baseline.py", name, source) for name in ("segment", "sight")}
+    quick["scan"] = (MESHLOS, "scan", source / "scan.glb", "-o", race.scratch / "rescanned")
+    slow, limits = {}, {}
     for game in ("mcp", "firefight"):
-        for arguments, limit in (
-            (("compare", town), 0.75),
-            (("check", town, "M3", "M20"), 0.3),
-            (("map", town, "M17"), 3),
-            (("audit", town), 8),
+        for job, names, limit in (
+            ("compare", (), 0.75),
+            ("check", ("M3", "M20"), 0.3),
+            ("map", ("M17",), 3),
+            ("audit", (), 8),
         ):
-            run = race.run(MESHLOS, *arguments, "--rules", game, "--json", repeats=1 if limit > 1 else None)
-            race.against(f"{arguments[0]} ({game}) / sight", run, sight, limit)
+            (slow if limit > 1 else quick)[f"{job} ({game})"] = (MESHLOS, job, town, *names, "--rules", game, "--json")
+            limits[f"{job} ({game})"] = limit
+    runs = race.in_turns(quick) | {name: _timed(*command) for name, command in slow.items()}
+    _describe("segment", runs["segment"])
+    race.against("scan / segment", runs["scan"], runs["segment"], 1.5)
+    race.hold("scan, GB", runs["scan"].peak_gb, 1)
+    _describe("sight", runs["sight"])
+    for name, limit in limits.items():
+        race.against(f"{name} / sight", runs[name], runs["sight"], limit)
 
 
 def rays(race: Race) -> None:
@@ -135,9 +141,9 @@ def scale(race: Race) -> None:
     triangles, scans, compares, pairs = [], [], [], []
     for size in ("small", "large"):
         file, folder = race.scratch / f"{size}.glb", race.scratch / size
-        triangles.append(int(race.run(sys.executable, "-c", MAKE_LARGE, size, file, repeats=1).output))
-        scans.append(race.run(MESHLOS, "scan", file, "-o", folder, repeats=1))
-        compares.append(race.run(MESHLOS, "compare", folder, "--rules", "mcp", "--json", repeats=1))
+        triangles.append(int(_timed(sys.executable, "-c", MAKE_LARGE, size, file).output))
+        scans.append(_timed(MESHLOS, "scan", file, "-o", folder))
+        compares.append(_timed(MESHLOS, "compare", folder, "--rules", "mcp", "--json"))
         pairs.append(len(json.loads(compares[-1].output)["shots"]))
     for job, unit, counts, (small, large) in (
         ("scan", "triangles", triangles, scans),
@@ -151,15 +157,14 @@ def scale(race: Race) -> None:
 
 
 def photos(race: Race) -> None:
-    cameras = race.baseline("cameras", "photos-corner", repeats=1)
-    corner = race.run(MESHLOS, "photos", race.tables / "photos-corner/photos", "-o", race.scratch / "corner", repeats=1)
+    cameras = _timed(sys.executable, race.tables / "baseline.py", "cameras", race.tables / "photos-corner")
+    _describe("cameras", cameras)
+    corner = _timed(MESHLOS, "photos", race.tables / "photos-corner/photos", "-o", race.scratch / "corner")
     race.against("photos / cameras", corner, cameras, 0.5)
     race.hold("photos, GB", corner.peak_gb, 2)
     # Of one table, since the work also grows with what stands on it.
     files = sorted((race.tables / "photos-table/photos").iterdir())
-    half, whole = (
-        race.run(MESHLOS, "photos", *some, "-o", race.scratch / "table", repeats=1) for some in (files[::2], files)
-    )
+    half, whole = (_timed(MESHLOS, "photos", *some, "-o", race.scratch / "table") for some in (files[::2], files))
     race.against(f"{len(files)} photos / {len(files[::2])} of them", whole, half, len(files) / len(files[::2]))
 
 
@@ -168,7 +173,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART")
     parser.add_argument("--tables", type=Path, default=Path(__file__).resolve().parents[2] / "shared/tables")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"no part called {unknown.pop()}; choose from {', '.join(parts)}")

@@ -25,7 +25,7 @@ from meshlos.scene.things import Model, Piece
 from meshlos.surface.levelled import Surface
 
 ROW_MM = 100.0
-MELTS_SPEARS_MM = 3.0
+MELTS_SPEARS_MM = 1.9
 T = TypeVar("T", Piece, Model)
 
 
