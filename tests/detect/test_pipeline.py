@@ -94,10 +94,10 @@ def test_ids_run_in_reading_order(duel):
 
 
 def test_the_capture_and_the_error_are_recorded(duel):
-    surface = dataclasses.replace(scanned(duel, 2), scale_error=0.004)
+    surface = dataclasses.replace(scanned(duel, 1.75), scale_error=0.004)
     stages = []
     found = detect(surface, SCAN.but(warnings=("earlier",)), progress=lambda _, done: stages.append(done))
-    assert (found.error_mm, found.capture.resolution_mm, found.capture.scale_error) == (1.2, 2, 0.004)
+    assert (found.error_mm, found.capture.resolution_mm, found.capture.scale_error) == (1.05, 1.75, 0.004)
     assert found.capture.warnings == ("earlier",)
     assert stages == sorted(stages)
     assert stages[-1] == 1
