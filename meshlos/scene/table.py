@@ -104,13 +104,13 @@ class Scene(Record):
     def error_of(self, thing: Thing) -> float:
         return self.error_mm if thing.error_mm is None else thing.error_mm
 
-    def outline_error_of(self, thing: Thing) -> float:
+    def outline_error_of(self, thing: Piece | Model) -> float:
         """Seen from above. A circle fitted to a whole scanned rim is better than any one edge of the scan."""
         if isinstance(thing, Piece):
             return max(self.error_of(thing), LEAST_FOOTPRINT_ERROR_MM if self.capture and thing.mesh else 0.0)
         is_scanned = self.capture is not None and self.capture.source == "scan" and thing.mesh is not None
         is_plain = thing.error_mm is None and not thing.doubts
-        is_fitted = is_scanned and is_plain and isinstance(thing, Model) and thing.base.shape == "round"
+        is_fitted = is_scanned and is_plain and thing.base.shape == "round"
         return self.error_of(thing) * (FITTED_RIM_SHARE if is_fitted else 1)
 
     def asset(self, name: str) -> bytes:

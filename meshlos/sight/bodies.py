@@ -56,14 +56,13 @@ class Body:
 
     is_haze = False  # a wood or the like with no mesh: it hides nothing, but casts doubt
 
-    def __init__(self, vertices_mm: np.ndarray, whole: list[_LazyRays], observed: list[_LazyRays]) -> None:
+    def __init__(self, vertices_mm: np.ndarray, parts: dict[Faces, list[_LazyRays]]) -> None:
         self.corners_mm = _tight_box(vertices_mm[:, :2])
         self.bottom_mm, self.top_mm = float(vertices_mm[:, 2].min()), float(vertices_mm[:, 2].max())
-        guessed = [part for part in whole if part not in observed]
-        self._parts: dict[Faces, list[_LazyRays]] = {"all": whole, "observed": observed, "guessed": guessed}
+        self._parts = parts
 
     def blocks(self, starts_mm: np.ndarray, spans_mm: np.ndarray, faces: Faces = "all") -> np.ndarray:
-        """(n,) bool. Only a piece keeps its guessed faces apart."""
+        """(n,) bool. Only a captured piece keeps its guessed faces apart."""
         if not (parts := self._parts[faces]):
             return np.zeros(len(spans_mm), bool)
         starts_mm, spans_mm = self._in_own_frame(starts_mm, spans_mm)
@@ -89,7 +88,7 @@ class _Standing(Body):
         self._table_from_figure = np.eye(3)
         self._table_from_figure[:2, :2] = rotation(model.facing_deg)
         vertices_mm = figure.mesh.vertices_mm @ self._table_from_figure.T + self._feet_mm
-        super().__init__(vertices_mm, [figure.rays], figure.observed)
+        super().__init__(vertices_mm, {"all": [figure.rays], "observed": figure.observed})
 
     def _in_own_frame(self, starts_mm: np.ndarray, spans_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return (starts_mm - self._feet_mm) @ self._table_from_figure, spans_mm @ self._table_from_figure
@@ -100,7 +99,7 @@ class _Prism(Body):
 
     def __init__(self, mesh: Mesh, piece: Piece, engine: Engine | None) -> None:
         rays = [_LazyRays(mesh, None, engine)]
-        super().__init__(mesh.vertices_mm, rays, rays)
+        super().__init__(mesh.vertices_mm, {"all": rays, "observed": rays})
         self.is_haze = piece.kind in AREA_KINDS
         self._filled = shapely.Polygon(piece.outline.exterior.coords)  # a copy, as testing points changes it
         self._lock = threading.Lock()
@@ -175,8 +174,8 @@ def protrudes(model: Model, points_mm: np.ndarray) -> np.ndarray:
 def _piece_body(scene: Scene, piece: Piece, engine: Engine | None) -> Body | None:
     mesh = solid_of(scene, piece)
     if mesh is not None and piece.mesh:
-        observed = _rays_of(mesh, ~mesh.unseen, engine)
-        return Body(mesh.vertices_mm, observed + _rays_of(mesh, mesh.unseen, engine), observed)
+        observed, guessed = _rays_of(mesh, ~mesh.unseen, engine), _rays_of(mesh, mesh.unseen, engine)
+        return Body(mesh.vertices_mm, {"all": observed + guessed, "observed": observed, "guessed": guessed})
     if mesh is None and not (piece.kind in AREA_KINDS and piece.height_mm > 0):
         return None
     return _Prism(mesh or prism(piece.outline, piece.elevation_mm, piece.top_mm), piece, engine)

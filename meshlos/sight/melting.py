@@ -8,7 +8,7 @@ from meshlos.scene import Model, Scene
 from meshlos.sight.obstacles import Obstacles
 from meshlos.sight.views import Rays, Views
 
-KEEPS_SPEARS_MM = 2.5  # a capture of this resolution or finer keeps a figure's thin parts
+KEEPS_SPEARS_MM = 2.5  # a scan of this resolution or finer keeps most of a figure's thin parts
 MELTS_ALL_MM = 3.5  # and one of this resolution keeps none
 NARROWED_MM = 8.0  # how much may then be missing from an opening or a limb
 SPEAR_MM = 30.0  # and how far above the figure a lost spear may reach
